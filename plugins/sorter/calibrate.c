@@ -5,7 +5,6 @@
 #include "numeric.h"
 #include "settings.h"
 
-#define SAMPLE_ROWS 3072
 #define LEAST_CHUNKS 4
 #define DEAD_RATIO 0.1F
 #define NOISY_RATIO 5.0F
@@ -14,54 +13,82 @@
 
 /* Few channels cost little and show few spikes, so more of their time is looked at. */
 static int count_sampled_chunks(const RvStream *stream, int least) {
-  return CLAMP(768 / stream->recording->channel_count, least, 16);
+  return CLAMP(768 / stream->recording->channel_count, least, RV_MOST_PIECES);
 }
+
+static void sample_clear(RvSample *sample) {
+  rv_release(sample->buffers, sample->count);
+  sample->count = 0;
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RvSample, sample_clear)
 
 typedef struct {
-  RvSample sample;
-  gboolean white;
-  int room; /* in rows */
+  const RvStream *stream;
+  RvSample *sample;
+  int wanted;
 } Sampling;
 
-static gpointer copy_chunk(RvChunk *chunk, gpointer data) {
+static gpointer take_unless_blank(RvChunk *chunk, gpointer data) {
+  int channels = chunk->stream->recording->channel_count;
+  g_autofree float *middle = g_new(float, channels);
+  rv_chunk_copy_rows(chunk, chunk->filtered, RV_ROWS / 2, 1, channels, middle);
+  gboolean blank = chunk->stream->chunk_count > 1 && rv_dot(middle, middle, channels) == 0;
+  return blank ? NULL : g_steal_pointer(&chunk->filtered);
+}
+
+static void add_piece(gpointer result, gpointer data) {
+  g_autoptr(RvBuffer) signal = result;
   const Sampling *sampling = data;
-  int channels = sampling->sample.channels;
-  float *rows = g_new(float, (gsize)SAMPLE_ROWS *channels);
-  rv_chunk_copy_rows(chunk, sampling->white ? chunk->white : chunk->filtered, RV_MARGIN,
-                     SAMPLE_ROWS, channels, rows);
-  const float *middle = rows + (gsize)SAMPLE_ROWS / 2 * channels;
-  if (chunk->stream->chunk_count > 1 && rv_dot(middle, middle, channels) == 0)
-    g_clear_pointer(&rows, g_free);
-  return rows;
-}
-
-static void append_rows(gpointer rows, gpointer data) {
-  Sampling *sampling = data;
-  RvSample *sample = &sampling->sample;
-  if (sample->count < sampling->room) {
-    memcpy(sample->values + (gsize)sample->count * sample->channels, rows,
-           sizeof(float) * SAMPLE_ROWS * sample->channels);
-    sample->count += SAMPLE_ROWS;
+  RvSample *sample = sampling->sample;
+  if (sample->count < sampling->wanted) {
+    sample->pieces[sample->count] =
+        rv_buffer_fetch(sampling->stream->job->device, signal, signal->size);
+    sample->buffers[sample->count++] = g_steal_pointer(&signal);
   }
-  g_free(rows);
 }
 
-/* Refills `sample`, which has room for all the recording's channels. Blank chunks are passed over,
- * and the search widens, twice at most, while most are. */
-static gboolean take_sample(RvStream *stream, gboolean white, RvSample *sample, GError **error) {
-  int chunks = count_sampled_chunks(stream, LEAST_CHUNKS) / (white ? 2 : 1);
-  Sampling sampling = {
-      {0, white ? stream->layout->count : stream->recording->channel_count, sample->values},
-      white,
-      chunks * SAMPLE_ROWS};
-  RvPass pass = {.limit = chunks, .visit = copy_chunk, .gather = append_rows, .data = &sampling};
-  for (;; pass.limit *= 4, sampling.sample.count = 0) {
+/* Blank chunks are passed over, and the search widens, twice at most, while most are. */
+static gboolean take_sample(RvStream *stream, int least, RvSample *sample, GError **error) {
+  int chunks = count_sampled_chunks(stream, least);
+  Sampling sampling = {stream, sample, chunks};
+  RvPass pass = {
+      .limit = chunks, .visit = take_unless_blank, .gather = add_piece, .data = &sampling};
+  for (;; pass.limit *= 4) {
+    sample_clear(sample);
     if (!rv_stream_run(stream, &pass, error))
       return FALSE;
-    *sample = sampling.sample;
-    if (2 * sample->count > sampling.room || pass.limit >= MIN(stream->chunk_count, 16 * chunks))
+    if (2 * sample->count > chunks || pass.limit >= MIN(stream->chunk_count, 16 * chunks))
       return TRUE;
   }
+}
+
+/* Floats of one sign are ordered as their bits are, so the top bits bin them at any scale. */
+#define BIN_SHIFT 20
+#define BINS (1 << (31 - BIN_SHIFT))
+
+/* A channel's sd, from its median size, which spikes and blanked stretches do not disturb. */
+static float measure_spread(const RvSample *sample, int channel) {
+  guint16 counts[BINS] = {0};
+  int total = 0;
+  union {
+    float value;
+    guint32 bits;
+  } size;
+  for (int piece = 0; piece < sample->count; piece++) {
+    const float *values = rv_sample_get(sample, piece, channel);
+    for (int row = 0; row < RV_CORE; row += sample->count) {
+      size.value = fabsf(values[row * sample->width]);
+      counts[size.bits >> BIN_SHIFT] += size.value > 0;
+      total += size.value > 0;
+    }
+  }
+  int below = 0;
+  guint32 bin = 0;
+  while (2 * (below + counts[bin]) < total)
+    below += counts[bin++];
+  double within = total ? (total / 2.0 - below) / counts[bin] : 0;
+  size.bits = (guint32)((bin + within) * (1 << BIN_SHIFT));
+  return size.value / 0.67449F;
 }
 
 typedef struct {
@@ -71,19 +98,18 @@ typedef struct {
 
 static void measure_channel(gpointer data, int channel, int thread) {
   const Measuring *work = data;
-  const RvSample *sample = work->sample;
   RvChannelModel *model = &work->calibration->channels[channel];
-  model->noise = MAX(rv_robust_spread(sample->values + channel, sample->count, sample->channels),
-                     1e-3F * model->spread);
+  model->noise = MAX(measure_spread(work->sample, channel), 1e-3F * model->spread);
 }
 
 static void measure_noise(const RvStream *stream, const RvSample *sample,
                           RvCalibration *calibration) {
   Measuring work = {sample, calibration};
-  rv_parallel_for(stream->job->device, sample->channels, measure_channel, &work);
-  g_autofree float *live = g_new(float, sample->channels);
+  int channels = stream->recording->channel_count;
+  rv_parallel_for(stream->job->device, channels, measure_channel, &work);
+  g_autofree float *live = g_new(float, channels);
   int count = 0;
-  for (int c = 0; c < sample->channels; c++)
+  for (int c = 0; c < channels; c++)
     if (calibration->channels[c].noise > 0 && !stream->recording->channels[c].disabled)
       live[count++] = calibration->channels[c].noise;
   calibration->noise = rv_quantile(live, count, 0.499);
@@ -109,11 +135,12 @@ static gboolean has_common_noise(const RvLayout *layout, const RvSample *sample)
   for (int first = 0, end; first < layout->count; first = end) {
     end = rv_layout_end_of_shank(layout, first);
     int half = (end - first) / 2;
-    for (gsize row = 0; row < (gsize)sample->count; row += RV_RUN)
-      for (int site = first; site < first + half; site++, total++) {
-        const float *values = sample->values + row * sample->channels;
-        agreement +=
-            RV_COMPARE(values[layout->channels[site]] * values[layout->channels[site + half]], 0);
+    for (int piece = 0; piece < sample->count; piece++)
+      for (int site = first; site < first + half; site++) {
+        const float *near = rv_sample_get(sample, piece, layout->channels[site]);
+        const float *far = rv_sample_get(sample, piece, layout->channels[site + half]);
+        for (int row = 0; row < RV_CORE; row += RV_RUN + 1, total++)
+          agreement += RV_COMPARE(near[row * sample->width] * far[row * sample->width], 0);
       }
   }
   return sin(G_PI_2 * (double)agreement / (double)MAX(total, 1)) > SHARED_CORRELATION;
@@ -200,13 +227,13 @@ static gboolean learn_basis(RvStream *stream, RvCalibration *calibration, GError
 }
 
 /* Each step looks at the signal as the steps before it leave it. */
-static gboolean calibrate(RvStream *stream, RvSample *sample, RvCalibration *calibration,
-                          GError **error) {
+static gboolean calibrate(RvStream *stream, RvCalibration *calibration, GError **error) {
+  g_auto(RvSample) sample = {.width = rv_device_get_width(stream->job->device)};
   guess_basis(stream->rate, calibration->basis);
   calibration->whitening_taps[RV_WHITENING_TAPS / 2] = 1;
-  if (!take_sample(stream, FALSE, sample, error))
+  if (!take_sample(stream, LEAST_CHUNKS, &sample, error))
     return FALSE;
-  measure_noise(stream, sample, calibration);
+  measure_noise(stream, &sample, calibration);
   judge_channels(stream->recording, calibration);
   rv_stream_calibrate(stream, calibration);
   if (stream->layout->count == 0)
@@ -214,20 +241,18 @@ static gboolean calibrate(RvStream *stream, RvSample *sample, RvCalibration *cal
 
   RvSwitch reference = rv_choice(stream->job, RV_SET_REFERENCE);
   calibration->referenced =
-      reference == RV_AUTO ? has_common_noise(stream->layout, sample) : reference == RV_ON;
+      reference == RV_AUTO ? has_common_noise(stream->layout, &sample) : reference == RV_ON;
   rv_stream_calibrate(stream, calibration);
   /* How closely the reference clips depends on the noise that it leaves. */
-  for (int step = 0; step < 2 && rv_stream_references(stream, stream->layout->count); step++) {
-    if (!take_sample(stream, FALSE, sample, error))
+  for (int step = 1; step <= 2 && rv_stream_references(stream, stream->layout->count); step++) {
+    if (!take_sample(stream, LEAST_CHUNKS * step / 2, &sample, error))
       return FALSE;
-    measure_noise(stream, sample, calibration);
+    measure_noise(stream, &sample, calibration);
     rv_stream_calibrate(stream, calibration);
   }
-  rv_whiten_in_space(stream, sample, calibration);
-  rv_stream_calibrate(stream, calibration);
-  if (!take_sample(stream, TRUE, sample, error))
-    return FALSE;
-  rv_whiten_in_time(sample, calibration);
+  rv_whiten_in_space(stream, &sample, calibration);
+  rv_whiten_in_time(stream, &sample, calibration);
+  sample_clear(&sample);
   rv_stream_calibrate(stream, calibration);
   return learn_basis(stream, calibration, error);
 }
@@ -236,10 +261,7 @@ GVariant *rv_calibrate(RvStream *stream, GError **error) {
   int channels = stream->recording->channel_count;
   gsize size = sizeof(RvCalibration) + sizeof(RvChannelModel) * channels;
   g_autofree RvCalibration *calibration = g_malloc0(size);
-  g_autofree float *values =
-      g_new(float, (gsize)count_sampled_chunks(stream, LEAST_CHUNKS) * SAMPLE_ROWS * channels);
-  RvSample sample = {.values = values};
-  gboolean ok = calibrate(stream, &sample, calibration, error);
+  gboolean ok = calibrate(stream, calibration, error);
   stream->calibration = NULL;
   return ok ? rv_variant_take(g_steal_pointer(&calibration), size) : NULL;
 }

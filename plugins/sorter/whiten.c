@@ -8,17 +8,6 @@
 #define LOUD_ROWS 16
 /* Directions with next to no noise, as a reference leaves, are not amplified without bound. */
 #define RIDGE 0.003F
-#define MOST_SPREAD_VALUES 3000
-
-float rv_robust_spread(const float *series, int count, gsize stride) {
-  float sizes[MOST_SPREAD_VALUES];
-  int kept = 0;
-  for (int i = 0; i < count; i += RV_GROUPS(count, MOST_SPREAD_VALUES)) {
-    sizes[kept] = fabsf(series[i * stride]);
-    kept += sizes[kept] > 0;
-  }
-  return rv_quantile(sizes, kept, 0.5) / 0.67449F;
-}
 
 typedef struct {
   const RvStream *stream;
@@ -53,12 +42,17 @@ static int keep_quiet_rows(float *rows, int count, int size) {
 static float *measure_covariance(const Whitening *work, const RvFootprint *scales) {
   const RvSample *sample = work->sample;
   int size = scales->count;
-  g_autofree float *rows = g_new(float, (gsize)sample->count *size);
-  for (gsize row = 0; row < (gsize)sample->count; row++)
+  g_autofree float *rows = g_new(float, sample->count *RV_CORE *size);
+  float *next = rows;
+  for (int piece = 0; piece < sample->count; piece++) {
+    const float *columns[RV_MAX_SPAN];
     for (int i = 0; i < size; i++)
-      rows[row * size + i] =
-          sample->values[row * sample->channels + scales->channels[i]] * scales->weights[i];
-  int count = keep_quiet_rows(rows, sample->count, size);
+      columns[i] = rv_sample_get(sample, piece, scales->channels[i]);
+    for (int at = 0; at < RV_CORE * sample->width; at += sample->width)
+      for (int i = 0; i < size; i++)
+        *next++ = columns[i][at] * scales->weights[i];
+  }
+  int count = keep_quiet_rows(rows, sample->count * RV_CORE, size);
   float *covariance = rv_gram(work->stream->job->device, rows, count, size);
   for (int i = 0; i < size * size; i++)
     covariance[i] /= (float)MAX(count, 1);
@@ -124,15 +118,22 @@ void rv_whiten_in_space(const RvStream *stream, const RvSample *sample,
 #define FREQUENCIES 64
 #define MOST_SERIES 8
 
-/* Some of the sample's channels end to end, with spikes blanked. */
-static float *join_series(const RvSample *sample, int *length) {
-  int count = MIN(sample->channels, MOST_SERIES);
-  float *series = g_new0(float, (gsize)count * sample->count + RV_WINDOW + LAGS);
-  for (gsize i = 0; i < (gsize)count; i++)
-    for (gsize row = 0; row < (gsize)sample->count; row++)
-      series[i * sample->count + row] =
-          sample->values[row * sample->channels + i * sample->channels / count];
-  *length = keep_quiet_rows(series, count * sample->count, 1);
+/* Some sites' signals end to end, white in space and without their spikes. */
+static float *join_series(const RvLayout *layout, const RvSample *sample,
+                          const RvCalibration *calibration, int *length) {
+  int sites = MIN(layout->count, MOST_SERIES);
+  int count = sites * RV_GROUPS(sample->count, 2);
+  float *series = g_new0(float, count *RV_CORE + RV_WINDOW + LAGS);
+  for (int i = 0; i < count; i++) {
+    int channel = layout->channels[i % sites * layout->count / sites];
+    const RvFootprint *mix = &calibration->channels[channel].whitening;
+    for (int k = 0; k < mix->count; k++) {
+      const float *values = rv_sample_get(sample, i / sites, mix->channels[k]);
+      for (int row = 0; row < RV_CORE; row++)
+        series[i * RV_CORE + row] += mix->weights[k] * values[row * sample->width];
+    }
+  }
+  *length = keep_quiet_rows(series, count * RV_CORE, 1);
   return series;
 }
 
@@ -161,10 +162,10 @@ static void flatten_spectrum(const float *series, int length, float *taps) {
   }
 }
 
-void rv_whiten_in_time(const RvSample *sample, RvCalibration *calibration) {
+void rv_whiten_in_time(const RvStream *stream, const RvSample *sample, RvCalibration *calibration) {
   float *taps = calibration->whitening_taps;
   int length = 0;
-  g_autofree float *series = join_series(sample, &length);
+  g_autofree float *series = join_series(stream->layout, sample, calibration, &length);
   flatten_spectrum(series, length, taps);
 
   float matched[RV_WINDOW + LAGS] = {0};
