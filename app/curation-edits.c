@@ -1,6 +1,7 @@
 /* Merges, splits and labels, each made into a step. */
 #include "app/curation-private.h"
 
+#include "api/order.h"
 #include "api/spike-data.h"
 #include "api/unit-table.h"
 
@@ -102,14 +103,9 @@ gboolean rv_curation_merge(RvCuration *curation, RvJob *job, const GArray *ids, 
   return commit(curation, job, "merge", parents, children, error);
 }
 
-static int compare_indices(const void *left, const void *right) {
-  guint32 a = *(const guint32 *)left, b = *(const guint32 *)right;
-  return (a > b) - (a < b);
-}
-
 static const RvUnit *find_owner(const RvSorting *sorting, const guint32 *spike) {
   const RvUnit *const *unit = (const RvUnit *const *)sorting->units->pdata;
-  while (!bsearch(spike, (*unit)->spikes, (*unit)->count, sizeof *spike, compare_indices))
+  while (!bsearch(spike, (*unit)->spikes, (*unit)->count, sizeof *spike, rv_order_indices))
     unit++;
   return *unit;
 }

@@ -1,6 +1,7 @@
 #include "app/host.h"
 
 #include "api/error.h"
+#include "api/order.h"
 #include "app/commands/commands.h"
 #include "config.h"
 
@@ -66,17 +67,13 @@ static gboolean load_plugin(const char *path, gboolean in_own_folder, GError **e
   return survives_loading(path, error) && register_plugin(path, 0, error);
 }
 
-static int compare_paths(gconstpointer a, gconstpointer b) {
-  return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static GPtrArray *list_plugins(const char *folder) {
   GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
   g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
   for (const char *name; entries && (name = g_dir_read_name(entries));)
     if (g_str_has_suffix(name, "." G_MODULE_SUFFIX))
       g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
-  g_ptr_array_sort(paths, compare_paths);
+  g_ptr_array_sort(paths, rv_order_strings);
   return paths;
 }
 

@@ -72,6 +72,30 @@ gboolean rv_job_check(RvJob *job, GError **error) {
          !g_cancellable_set_error_if_cancelled(job->cancellable, error);
 }
 
+typedef struct {
+  RvJob *job;
+  RvJobTask task;
+  gpointer data;
+  GError *error; /* the first */
+} Tasks;
+
+static void run_task(gpointer data, int index, int thread) {
+  Tasks *tasks = data;
+  GError *error = NULL;
+  if (!g_atomic_pointer_get(&tasks->error) && !rv_job_is_cancelled(tasks->job) &&
+      !tasks->task(tasks->data, index, thread, &error) &&
+      !g_atomic_pointer_compare_and_exchange(&tasks->error, NULL, error))
+    g_error_free(error);
+}
+
+gboolean rv_job_for_each(RvJob *job, int count, RvJobTask task, gpointer data, GError **error) {
+  Tasks tasks = {job, task, data};
+  rv_parallel_for(job->device, count, run_task, &tasks);
+  if (tasks.error)
+    g_propagate_error(error, tasks.error);
+  return !tasks.error && rv_job_check(job, error);
+}
+
 gboolean rv_job_fall_back(RvJob *job, GError **error) {
   g_autoptr(GError) failure = NULL;
   const GError *cause = rv_device_sync(job->device, &failure) ? *error : failure;

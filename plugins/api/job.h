@@ -51,6 +51,10 @@ gboolean rv_job_is_cancelled(const RvJob *job);
 
 /* Waits for the device. FALSE if it has failed or the job was cancelled. */
 gboolean rv_job_check(RvJob *job, GError **error);
+/* Runs tasks as rv_parallel_for() does, but starts no more once one has failed or the job has been
+ * cancelled. Then it checks the job. */
+typedef gboolean (*RvJobTask)(gpointer data, int index, int thread, GError **error);
+gboolean rv_job_for_each(RvJob *job, int count, RvJobTask task, gpointer data, GError **error);
 /* For work that has just failed with *error. If a GPU was to blame, this moves the job to the next
  * device, tells the user, clears the error and gives TRUE: do the work again. */
 gboolean rv_job_fall_back(RvJob *job, GError **error);

@@ -1,6 +1,7 @@
 #include "api/param.h"
 
 #include "api/error.h"
+#include "api/order.h"
 
 #include <math.h>
 
@@ -44,14 +45,10 @@ const char *rv_settings_get(const RvSettings *settings, const char *name) {
   return g_hash_table_lookup(settings->values, name);
 }
 
-static int compare_names(const void *a, const void *b) {
-  return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GStrv rv_settings_list(const RvSettings *settings) {
   guint count = 0;
   g_autofree gpointer *names = g_hash_table_get_keys_as_array(settings->values, &count);
-  qsort(names, count, sizeof *names, compare_names);
+  qsort(names, count, sizeof *names, rv_order_strings);
   return g_strdupv((GStrv)names);
 }
 

@@ -10,7 +10,6 @@
 #define MEAN_SPIKES 250U
 
 typedef struct {
-  RvJob *job;
   const RvRecording *recording;
   const RvSpikes *spikes;
   const guint32 *indices;
@@ -19,7 +18,6 @@ typedef struct {
   int channel_count, margin, length;
   float *gains, *shares; /* [recording's channel]; a share is its part in the reference */
   float *snippets;
-  GError *error; /* the first */
 } Reading;
 
 /* A second-order Butterworth along rows `step` apart, which starts as if the first had always been.
@@ -75,18 +73,16 @@ static gboolean read_snippet(const Reading *reading, guint n, float *frames, flo
   return TRUE;
 }
 
-static void read_some(gpointer data, int task, int thread) {
-  Reading *reading = data;
+static gboolean read_some(gpointer data, int task, int thread, GError **error) {
+  const Reading *reading = data;
   g_autofree float *frames =
       g_new(float, (gsize)reading->length * reading->recording->channel_count);
   g_autofree float *rows = g_new0(float, (gsize)reading->length * reading->channel_count);
   guint end = MIN((task + 1) * SPIKES_PER_TASK, reading->count);
-  GError *error = NULL;
-  for (guint n = task * SPIKES_PER_TASK; n < end && !error && !rv_job_is_cancelled(reading->job);
-       n++)
-    read_snippet(reading, n, frames, rows, &error);
-  if (error && !g_atomic_pointer_compare_and_exchange(&reading->error, NULL, error))
-    g_error_free(error);
+  for (guint n = task * SPIKES_PER_TASK; n < end; n++)
+    if (!read_snippet(reading, n, frames, rows, error))
+      return FALSE;
+  return TRUE;
 }
 
 float *rv_read_snippets(RvJob *job, const RvRecording *recording, const RvSpikes *spikes,
@@ -102,15 +98,12 @@ float *rv_read_snippets(RvJob *job, const RvRecording *recording, const RvSpikes
   }
   g_autofree float *snippets =
       g_new0(float, (gsize)count *channel_count * spikes->waveform_samples + 1);
-  Reading reading = {job,           recording, spikes,
-                     indices,       count,     channels,
-                     channel_count, margin,    spikes->waveform_samples + 2 * margin,
-                     gains,         shares,    snippets};
-  if (channel_count > 0)
-    rv_parallel_for(job->device, (int)RV_GROUPS(count, SPIKES_PER_TASK), read_some, &reading);
-  if (reading.error)
-    g_propagate_error(error, reading.error);
-  return !reading.error && rv_job_check(job, error) ? g_steal_pointer(&snippets) : NULL;
+  int length = spikes->waveform_samples + 2 * margin;
+  Reading reading = {recording, spikes, indices, count,  channels, channel_count,
+                     margin,    length, gains,   shares, snippets};
+  int tasks = channel_count ? (int)RV_GROUPS(count, SPIKES_PER_TASK) : 0;
+  return rv_job_for_each(job, tasks, read_some, &reading, error) ? g_steal_pointer(&snippets)
+                                                                 : NULL;
 }
 
 GArray *rv_unit_choose_snippets(const RvUnit *unit, const RvRecording *recording, guint limit) {

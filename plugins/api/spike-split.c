@@ -1,5 +1,6 @@
 /* Finds the plane that best divides a unit in two. It starts from each leading principal component,
  * and alternates between the best cut along a direction and Fisher's direction for that cut. */
+#include "api/order.h"
 #include "api/spike-data.h"
 #include "compute/linalg.h"
 
@@ -63,16 +64,11 @@ typedef struct {
   double gain;
 } Cut;
 
-static int ascending(const void *left, const void *right) {
-  float a = *(const float *)left, b = *(const float *)right;
-  return (a > b) - (a < b);
-}
-
 /* The gain is the log likelihood of two Gaussians of one width, less that of one Gaussian. The
  * threshold of least spread finds even parts from a poor start; that of most gain, uneven ones. */
 static void place_threshold(Cut *cut, const float *values, guint count, gboolean by_gain) {
   g_autofree float *sorted = g_memdup2(values, count * sizeof(float));
-  qsort(sorted, count, sizeof(float), ascending);
+  qsort(sorted, count, sizeof(float), rv_order_floats);
   double mean = 0, variance = 0, below = 0, best = -INFINITY;
   for (guint n = 0; n < count; n++)
     mean += sorted[n] / (double)count;

@@ -1,4 +1,5 @@
 /* When the cells of a recipe fire: at random, or as the neurons of a simulation did. */
+#include "api/order.h"
 #include "recipe.h"
 
 #define REFRACTORY_SECONDS 2e-3
@@ -25,14 +26,9 @@ static void draw_train(GArray *times, RvDice dice, double rate, double continues
   }
 }
 
-static int compare_times(gconstpointer a, gconstpointer b) {
-  double first = *(const double *)a, second = *(const double *)b;
-  return (first > second) - (first < second);
-}
-
 static void join_trains(GArray *times, const GArray *evoked) {
   g_array_append_vals(times, evoked->data, evoked->len);
-  g_array_sort(times, compare_times);
+  g_array_sort(times, rv_order_doubles);
   double *at = (double *)times->data;
   guint kept = 1;
   for (guint i = 1; i < times->len; i++)

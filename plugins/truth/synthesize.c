@@ -21,7 +21,6 @@ typedef struct {
   gint64 piece;
   int piece_count;
   float **scratch; /* [thread] */
-  GError *error;   /* the first */
 } Writer;
 
 static gboolean write_at(int descriptor, const char *data, gsize size, gint64 offset) {
@@ -34,7 +33,11 @@ static gboolean write_at(int descriptor, const char *data, gsize size, gint64 of
   return TRUE;
 }
 
-static gboolean write_piece(const Writer *writer, int index, float *values, GError **error) {
+static gboolean write_piece(gpointer data, int index, int thread, GError **error) {
+  const Writer *writer = data;
+  float *values = writer->scratch[thread];
+  if (index % 64 == 0)
+    rv_job_progress(writer->job, "Synthesizing", (double)index / writer->piece_count);
   const RvRecording *recording = writer->recording;
   gint64 start = index * writer->piece, count = MIN(writer->piece, recording->samples - start);
   if (!rv_recording_read(recording, start, count, values, recording->channel_count, error))
@@ -52,18 +55,6 @@ static gboolean write_piece(const Writer *writer, int index, float *values, GErr
          rv_fail_errno(error, writer->path);
 }
 
-static void write_task(gpointer data, int index, int thread) {
-  Writer *writer = data;
-  if (g_atomic_pointer_get(&writer->error) || rv_job_is_cancelled(writer->job))
-    return;
-  GError *error = NULL;
-  if (!write_piece(writer, index, writer->scratch[thread], &error) &&
-      !g_atomic_pointer_compare_and_exchange(&writer->error, NULL, error))
-    g_error_free(error);
-  if (index % 64 == 0)
-    rv_job_progress(writer->job, "Synthesizing", (double)index / writer->piece_count);
-}
-
 static gboolean write_samples(RvJob *job, const RvRecording *recording, gboolean narrow,
                               const char *folder, GError **error) {
   g_autofree char *path = g_build_filename(folder, "recording.bin", NULL);
@@ -78,12 +69,8 @@ static gboolean write_samples(RvJob *job, const RvRecording *recording, gboolean
     g_ptr_array_add(scratch, g_malloc_n(writer.piece * recording->channel_count,
                                         sizeof(float) + sizeof(gint16)));
   writer.scratch = (float **)scratch->pdata;
-  rv_parallel_for(job->device, writer.piece_count, write_task, &writer);
-  if (close(writer.descriptor) != 0 && !writer.error)
-    return rv_fail_errno(error, path);
-  if (writer.error)
-    g_propagate_error(error, writer.error);
-  return !writer.error && rv_job_check(job, error);
+  gboolean written = rv_job_for_each(job, writer.piece_count, write_piece, &writer, error);
+  return close(writer.descriptor) == 0 ? written : written && rv_fail_errno(error, path);
 }
 
 static JsonArray *add_array(JsonObject *object, const char *name) {

@@ -1,4 +1,5 @@
 /* Searches the sorter's main settings for those that best recover new, known cells. */
+#include "api/order.h"
 #include "api/stage.h"
 #include "hybrid.h"
 #include "match.h"
@@ -22,11 +23,6 @@ typedef struct {
   int sorts;         /* so far */
 } Search;
 
-static int compare_floats(gconstpointer a, gconstpointer b) {
-  float first = *(const float *)a, second = *(const float *)b;
-  return (first > second) - (first < second);
-}
-
 /* From the median step over a quarter of a millisecond, which spikes and slow fields hardly move.
  */
 static gboolean estimate_noise(const RvRecording *recording, double *noise, GError **error) {
@@ -41,8 +37,7 @@ static gboolean estimate_noise(const RvRecording *recording, double *noise, GErr
     if (!recording->channels[i % width].disabled)
       frames[steps++] = fabsf(frames[i + lag * width] - frames[i]) *
                         (float)recording->channels[i % width].uv_per_bit;
-  qsort(frames, steps, sizeof *frames, compare_floats);
-  *noise = steps ? frames[steps / 2] / 0.6745 / G_SQRT2 : 0;
+  *noise = steps ? rv_median(frames, steps) / 0.6745 / G_SQRT2 : 0;
   return *noise > 0 ||
          rv_fail(error, "%s: there is no signal to tune on in the middle of the recording",
                  recording->path);

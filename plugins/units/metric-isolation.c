@@ -1,9 +1,9 @@
 /* How far the spikes of nearby units lie from a unit's own cloud of features. */
+#include "api/order.h"
 #include "api/spike-data.h"
 #include "compute/linalg.h"
 #include "isolation-kernels.h"
 #include "metrics.h"
-#include "ranks.h"
 
 /* As many as SpikeInterface takes of each unit. */
 #define SAMPLED_SPIKES 500U
@@ -160,7 +160,7 @@ static void measure_unit(gpointer data, int index, int thread) {
   for (guint i = 0; i < distances->len; i++)
     values[L_RATIO] += chi_squared_tail(g_array_index(distances, float, i), size) / cloud->count;
   if (distances->len >= (guint)cloud->count)
-    values[DISTANCE] = select_rank((float *)distances->data, distances->len, cloud->count - 1);
+    values[DISTANCE] = rv_select_rank((float *)distances->data, distances->len, cloud->count - 1);
 }
 
 static gboolean measure(RvJob *job, const RvSorting *sorting, const RvUnit *const *units, int count,

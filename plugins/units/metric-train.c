@@ -1,6 +1,6 @@
 /* What a unit's spike times, amplitudes and depths say about it. */
+#include "api/order.h"
 #include "metrics.h"
-#include "ranks.h"
 
 #define BIN_SECONDS 60
 #define REFRACTORY_PERIOD 0.001 /* s */
@@ -140,7 +140,7 @@ static double measure_cutoff(const RvUnit *unit, const RvSpikes *spikes) {
 
 static void describe_spread(float *depths, guint32 count, double *values) {
   double low = depths[0], high = depths[0], mean = 0, variance = 0,
-         median = find_median(depths, count);
+         median = rv_median(depths, count);
   for (guint32 i = 0; i < count; i++) {
     low = MIN(low, depths[i]);
     high = MAX(high, depths[i]);
@@ -152,7 +152,7 @@ static void describe_spread(float *depths, guint32 count, double *values) {
   }
   values[DRIFT_RANGE] = high - low;
   values[DRIFT_STD] = sqrt(variance);
-  values[DRIFT_MAD] = find_median(depths, count);
+  values[DRIFT_MAD] = rv_median(depths, count);
 }
 
 static void measure_drift(const Train *train, const RvUnit *unit, const RvSpikes *spikes,
@@ -168,7 +168,7 @@ static void measure_drift(const Train *train, const RvUnit *unit, const RvSpikes
     while (end < train->count && train->times[end] < (bin + 1) * train->bin_samples)
       end++;
     if (bin < train->bins && end - first >= DRIFT_BIN_SPIKES)
-      medians[found++] = (float)find_median(depths + first, end - first);
+      medians[found++] = (float)rv_median(depths + first, end - first);
   }
   if (found > 0 && 2L * found >= train->bins)
     describe_spread(medians, found, values);

@@ -1,6 +1,6 @@
 #include "views.h"
 
-#include "ranks.h"
+#include "api/order.h"
 
 int find_selected(const RvScene *scene, int id) {
   const GArray *ids = scene->selection->units;
@@ -186,8 +186,8 @@ void find_range(float *values, guint count, double share, double *low, double *h
     if (isfinite(values[i]))
       values[finite++] = values[i];
   guint skipped = (guint)(share * finite);
-  *low = finite ? select_rank(values, finite, skipped) : 0;
-  *high = finite ? select_rank(values, finite, finite - 1 - skipped) : 0;
+  *low = finite ? rv_select_rank(values, finite, skipped) : 0;
+  *high = finite ? rv_select_rank(values, finite, finite - 1 - skipped) : 0;
 }
 
 GVariant *recall(RvJob *job, const char *name, GChecksum *key, RvStageFunc make, gpointer data,

@@ -1,0 +1,18 @@
+/* Putting values in order, and picking one by its rank. Any thread. */
+#pragma once
+
+#include <glib.h>
+
+#define RV_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* Ascending orders for qsort(), bsearch(), g_array_sort() and g_ptr_array_sort(). */
+int rv_order_floats(gconstpointer a, gconstpointer b);
+int rv_order_doubles(gconstpointer a, gconstpointer b);
+int rv_order_times(gconstpointer a, gconstpointer b);   /* gint64 */
+int rv_order_indices(gconstpointer a, gconstpointer b); /* guint32 */
+int rv_order_strings(gconstpointer a, gconstpointer b); /* char * */
+
+/* Both take linear time and reorder the values, of which there is at least one. Afterwards nothing
+ * before `rank` is larger. */
+float rv_select_rank(float *values, guint32 count, guint32 rank);
+double rv_median(float *values, guint32 count);
