@@ -3,7 +3,8 @@ app_sources = files(
   'commands/info.c', 'commands/sort.c', 'curation-command.c', 'curation-edits.c',
   'curation-journal.c', 'curation-step.c', 'curation.c', 'figure-command.c', 'figure.c', 'host.c',
   'session-edit.c', 'session-files.c', 'session-network.c', 'session-painter.c',
-  'session-pairs.c', 'session-replay.c', 'session-sort.c', 'session-work.c', 'session.c')
+  'session-pairs.c', 'session-replay.c', 'session-settings.c', 'session-sort.c', 'session-work.c',
+  'session.c')
 app_dependencies = [api, figures]
 app = declare_dependency(
   link_with: static_library('app', app_sources, dependencies: app_dependencies),

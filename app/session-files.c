@@ -73,6 +73,7 @@ static void on_opened(gpointer owner, RvWork *work) {
   rv_settings_free(self->options);
   self->options = rv_settings_copy(work->job->settings);
   rv_session_set_editor(self, g_steal_pointer(&opened->editor));
+  g_autoptr(RvSettings) earlier = rv_session_recall_settings(self);
   rv_session_announce(self, G_MAXUINT);
   rv_session_set_running(self, !self->document->activity);
 }

@@ -6,13 +6,27 @@
 /* A view that only colours itself by a running network's activity need not keep pace with it. */
 #define SLOW_REDRAW_USEC (G_USEC_PER_SEC / 2)
 
+typedef struct {
+  RvDocument *document;
+  GArray *units;
+  RvPlot *plot;
+} Foreseen;
+
+static void clear_foreseen(gpointer data) {
+  Foreseen *foreseen = data;
+  rv_document_unref(foreseen->document);
+  g_array_unref(foreseen->units);
+  rv_plot_unref(foreseen->plot);
+}
+
 struct RvPainter {
   RvSession *session;
   const RvView *view;
   RvSettings *settings;
   const RvPainterListener *listener;
   gpointer data;
-  RvLane *drawing, *describing, *picking;
+  RvLane *drawing, *describing, *picking, *foreseeing;
+  GArray *foreseen; /* Foreseen, since the last plot was asked for */
   RvViewport viewport;
   gint64 asked;
 };
@@ -39,20 +53,22 @@ static void clear_request(gpointer data) {
 #define REQUEST(...)                                                                               \
   { __VA_ARGS__, .data_size = sizeof(Request), .clear_data = clear_request }
 
-static gboolean ask(RvPainter *self, RvLane *lane, const RvWorkKind *kind, const RvPoint *points,
-                    int count, gboolean extend) {
-  if (!rv_session_has(self->session, self->view->needs))
-    return FALSE;
+static RvWork *new_request(RvPainter *self, const RvWorkKind *kind) {
   RvWork *work = rv_session_new_work(self->session, kind, self->settings);
-  *(Request *)work->data = (Request){
-      .view = self->view,
-      .scene = {work->document, work->selection, self->viewport},
-      .points = g_memdup2(points, count * sizeof *points),
-      .count = count,
-      .extend = extend,
-  };
+  *(Request *)work->data = (Request){self->view, {work->document, work->selection, self->viewport}};
+  return work;
+}
+
+static void ask_about(RvPainter *self, RvLane *lane, const RvWorkKind *kind, const RvPoint *points,
+                      int count, gboolean extend) {
+  if (!rv_session_has(self->session, self->view->needs))
+    return;
+  RvWork *work = new_request(self, kind);
+  Request *request = work->data;
+  request->points = g_memdup2(points, count * sizeof *points);
+  request->count = count;
+  request->extend = extend;
   rv_lane_add(lane, work);
-  return TRUE;
 }
 
 RvPainter *rv_painter_new(RvSession *session, const RvView *view, const RvPainterListener *listener,
@@ -67,7 +83,10 @@ RvPainter *rv_painter_new(RvSession *session, const RvView *view, const RvPainte
       .drawing = rv_lane_new(RV_LANE_LATEST, self, NULL),
       .describing = rv_lane_new(RV_LANE_LATEST, self, NULL),
       .picking = rv_lane_new(RV_LANE_QUEUE, self, NULL),
+      .foreseeing = rv_lane_new(RV_LANE_QUEUE, self, NULL),
+      .foreseen = g_array_new(FALSE, FALSE, sizeof(Foreseen)),
   };
+  g_array_set_clear_func(self->foreseen, clear_foreseen);
   return self;
 }
 
@@ -75,6 +94,8 @@ void rv_painter_free(RvPainter *self) {
   rv_lane_free(self->drawing);
   rv_lane_free(self->describing);
   rv_lane_free(self->picking);
+  rv_lane_free(self->foreseeing);
+  g_array_unref(self->foreseen);
   rv_settings_free(self->settings);
   g_free(self);
 }
@@ -86,6 +107,8 @@ gboolean rv_painter_is_affected(RvPainter *self, guint changes) {
     return TRUE;
   if (changes == RV_PART_ACTIVITY && rv_session_is_running(self->session))
     return g_get_monotonic_time() - self->asked > SLOW_REDRAW_USEC;
+  if (changes == RV_CHANGE_LISTING)
+    return (self->view->needs & RV_PART_SORTING) != 0;
   if (changes == RV_PART_PREVIEW)
     return !(self->view->needs & RV_PART_SORTING);
   return (changes & (RV_CHANGE_DOCUMENT | RV_CHANGE_SELECTION)) != 0;
@@ -93,6 +116,8 @@ gboolean rv_painter_is_affected(RvPainter *self, guint changes) {
 
 static gboolean run_draw(RvWork *work, GError **error) {
   Request *request = work->data;
+  if (request->plot)
+    return TRUE;
   g_autoptr(RvPlot) plot = request->view->draw(work->job, &request->scene, error);
   request->plot = plot ? rv_plot_flatten(plot, work->job->device) : NULL;
   return request->plot != NULL;
@@ -109,16 +134,70 @@ static void on_draw_failed(gpointer owner, RvWork *work, const GError *error) {
   self->listener->drawn(self->data, plot);
 }
 
+static gboolean is_same_viewport(RvViewport a, RvViewport b) {
+  return a.width == b.width && a.height == b.height && a.scale == b.scale &&
+         a.extent.x0 == b.extent.x0 && a.extent.x1 == b.extent.x1 && a.extent.y0 == b.extent.y0 &&
+         a.extent.y1 == b.extent.y1;
+}
+
+static RvPlot *find_foreseen(const RvPainter *self, RvViewport viewport) {
+  const RvSelection *selection = self->session->selection;
+  if (selection->spikes->len > 0 || !is_same_viewport(viewport, self->viewport))
+    return NULL;
+  for (guint i = 0; i < self->foreseen->len; i++) {
+    const Foreseen *foreseen = &g_array_index(self->foreseen, Foreseen, i);
+    if (foreseen->document == self->session->document &&
+        rv_arrays_are_equal(foreseen->units, selection->units))
+      return rv_plot_ref(foreseen->plot);
+  }
+  return NULL;
+}
+
+static void forget_foreseen(RvPainter *self) {
+  rv_lane_cancel(self->foreseeing);
+  g_array_set_size(self->foreseen, 0);
+}
+
 gboolean rv_painter_draw(RvPainter *self, RvViewport viewport) {
   static const RvWorkKind kind = REQUEST(run_draw, on_drawn, on_draw_failed);
   if (self->view->needs & RV_PART_PREVIEW)
     rv_session_begin_previews(self->session);
+  g_autoptr(RvPlot) ready = find_foreseen(self, viewport);
+  forget_foreseen(self);
   self->viewport = viewport;
   self->asked = g_get_monotonic_time();
-  return ask(self, self->drawing, &kind, NULL, 0, FALSE);
+  if (!rv_session_has(self->session, self->view->needs))
+    return FALSE;
+  RvWork *work = new_request(self, &kind);
+  ((Request *)work->data)->plot = g_steal_pointer(&ready);
+  rv_lane_add(self->drawing, work);
+  return TRUE;
+}
+
+static void on_foreseen(gpointer owner, RvWork *work) {
+  const Foreseen foreseen = {rv_document_ref(work->document), g_array_ref(work->selection->units),
+                             rv_plot_ref(((Request *)work->data)->plot)};
+  g_array_append_val(((RvPainter *)owner)->foreseen, foreseen);
+}
+
+void rv_painter_draw_ahead(RvPainter *self) {
+  static const RvWorkKind kind = REQUEST(run_draw, on_foreseen);
+  const GPtrArray *expected = self->session->expected;
+  forget_foreseen(self);
+  if (!(self->view->needs & RV_PART_SORTING) || !rv_session_has(self->session, self->view->needs))
+    return;
+  for (guint i = 0; i < expected->len; i++) {
+    const GArray *units = expected->pdata[i];
+    RvWork *work = new_request(self, &kind);
+    g_array_set_size(work->selection->spikes, 0);
+    g_array_set_size(work->selection->units, 0);
+    g_array_append_vals(work->selection->units, units->data, units->len);
+    rv_lane_add(self->foreseeing, work);
+  }
 }
 
 gboolean rv_painter_cancel(RvPainter *self) {
+  forget_foreseen(self);
   rv_lane_cancel(self->drawing);
   return rv_lane_is_busy(self->drawing);
 }
@@ -137,7 +216,7 @@ static void on_described(gpointer owner, RvWork *work) {
 void rv_painter_describe(RvPainter *self, RvPoint at) {
   static const RvWorkKind kind = REQUEST(run_describe, on_described);
   if (self->view->describe)
-    ask(self, self->describing, &kind, &at, 1, FALSE);
+    ask_about(self, self->describing, &kind, &at, 1, FALSE);
   else
     self->listener->described(self->data, NULL);
 }
@@ -187,10 +266,10 @@ static const RvWorkKind picking = REQUEST(run_pick, on_picked);
 
 void rv_painter_pick(RvPainter *self, RvPoint at, gboolean extend) {
   if (self->view->pick)
-    ask(self, self->picking, &picking, &at, 1, extend);
+    ask_about(self, self->picking, &picking, &at, 1, extend);
 }
 
 void rv_painter_lasso(RvPainter *self, const RvPoint *outline, int count, gboolean extend) {
   if (self->view->lasso && count >= 3)
-    ask(self, self->picking, &picking, outline, count, extend);
+    ask_about(self, self->picking, &picking, outline, count, extend);
 }

@@ -22,6 +22,8 @@ RvSettings *rv_painter_get_settings(RvPainter *self);
 gboolean rv_painter_is_affected(RvPainter *self, guint changes);
 /* FALSE if the document lacks what the view needs. */
 gboolean rv_painter_draw(RvPainter *self, RvViewport viewport);
+/* Gets the plots of the session's expected selections ready, in the viewport last drawn. */
+void rv_painter_draw_ahead(RvPainter *self);
 /* Gives up the plots asked for so far. FALSE if there were none. */
 gboolean rv_painter_cancel(RvPainter *self);
 

@@ -35,6 +35,9 @@ struct _RvSession {
   RvLane *lanes[RV_SESSION_LANES];
   RvDocument *document;
   RvSelection *selection;
+  GArray *listed;
+  GPtrArray *expected;
+  guint lull; /* a timer, after which the expected selections are drawn */
   RvSettings *options, *settings;
 
   gint64 preview_start, preview_count;
@@ -54,6 +57,9 @@ struct _RvSession {
     g_clear_pointer(&(document)->part, rv_##part##_unref);                                         \
     (document)->part = fresh;                                                                      \
   } while (0)
+
+/* Either may be NULL. */
+gboolean rv_arrays_are_equal(const GArray *a, const GArray *b);
 
 /* Work that has the session's cache, document and selection. */
 RvWork *rv_session_new_work(RvSession *self, const RvWorkKind *kind, const RvSettings *settings);
@@ -75,6 +81,9 @@ void rv_session_write(RvSession *self, RvWork *work, const char *path);
 /* Previews cost time, so none is made until a view has begun to want them. */
 void rv_session_begin_previews(RvSession *self);
 void rv_session_preview(RvSession *self);
+/* Replaces the settings by those that the sorting was made with, if it says. Gives back the earlier
+ * ones, which controls may use until the change is announced, or NULL. */
+RvSettings *rv_session_recall_settings(RvSession *self);
 /* Takes away the units shown so far by a sort that has failed or been cancelled. */
 void rv_session_drop_partial(RvSession *self);
 

@@ -1,4 +1,4 @@
-/* The preview of a stretch, the full sort, and the settings of both. */
+/* The preview of a stretch and the full sort. */
 #include "app/session-private.h"
 
 #include <math.h>
@@ -96,10 +96,8 @@ static void show_sorting(RvSession *self, RvSorting *sorting, RvEditor *editor) 
   rv_session_announce(self, RV_PART_SORTING | RV_CHANGE_SELECTION);
 }
 
-/* An earlier sorting stays until the new one is whole, since that may yet be cancelled. */
-static void on_partly_sorted(gpointer owner, RvDocument *result) {
-  RvSession *self = owner;
-  if (!self->editor && result->sorting)
+static void on_partly_sorted(gpointer self, RvDocument *result) {
+  if (result->sorting)
     show_sorting(self, result->sorting, NULL);
 }
 
@@ -130,14 +128,15 @@ void rv_session_sort(RvSession *self) {
   g_clear_handle_id(&self->sort_timer, g_source_remove);
   RvWork *work = rv_session_new_work(self, &kind, self->settings);
   work->title = g_strdup("Sorting");
+  /* An earlier sorting stays until the new one is whole, since that may yet be cancelled. */
+  if (self->editor)
+    work->job->listener.partial = NULL;
   rv_lane_add(self->lanes[RV_SESSION_SORTING], work);
 }
 
 gboolean rv_session_is_sorting(RvSession *self) {
   return self->sort_timer || rv_lane_is_busy(self->lanes[RV_SESSION_SORTING]);
 }
-
-RvSettings *rv_session_get_settings(RvSession *self) { return self->settings; }
 
 static void on_settled(gpointer data) {
   RvSession *self = data;
@@ -153,55 +152,4 @@ void rv_session_retune(RvSession *self) {
   g_clear_handle_id(&self->sort_timer, g_source_remove);
   self->sort_timer = g_timeout_add_once(SETTLE_MS, on_settled, self);
   rv_session_announce(self, RV_CHANGE_STATUS);
-}
-
-void rv_settings_overlay(RvSettings *settings, const RvSettings *values) {
-  g_auto(GStrv) names = rv_settings_list(values);
-  for (char **name = names; *name; name++)
-    rv_settings_set(settings, *name, rv_settings_get(values, *name));
-}
-
-void rv_session_adopt_settings(RvSession *self, const RvSettings *values) {
-  rv_settings_overlay(self->settings, values);
-  rv_session_announce(self, RV_CHANGE_SETTINGS);
-  rv_session_preview(self);
-}
-
-static gboolean run_load_preset(RvWork *work, GError **error) {
-  if (!rv_settings_load(work->job->settings, work->path, error))
-    return FALSE;
-  g_autoptr(GPtrArray) tables = rv_sort_list_params();
-  for (guint i = 0; i < tables->len; i++)
-    if (!rv_settings_check(work->job->settings, tables->pdata[i], error)) {
-      g_prefix_error(error, "%s: ", work->path);
-      return FALSE;
-    }
-  return TRUE;
-}
-
-static void on_preset_loaded(gpointer owner, RvWork *work) {
-  RvSession *self = owner;
-  g_autoptr(RvSettings) earlier = self->settings;
-  self->settings = rv_settings_copy(work->job->settings);
-  rv_session_announce(self, RV_CHANGE_SETTINGS);
-  rv_session_retune(self);
-}
-
-void rv_session_load_preset(RvSession *self, const char *path) {
-  static const RvWorkKind kind = {run_load_preset, on_preset_loaded,
-                                  .failed = rv_session_on_failed};
-  RvWork *work = rv_session_new_work(self, &kind, NULL);
-  work->title = g_strdup("Loading");
-  work->path = g_strdup(path);
-  rv_lane_add(self->lanes[RV_SESSION_OPENING], work);
-}
-
-static gboolean run_save_preset(RvWork *work, GError **error) {
-  return rv_settings_save(work->job->settings, work->path, error);
-}
-
-void rv_session_save_preset(RvSession *self, const char *path) {
-  static const RvWorkKind kind = {run_save_preset, rv_session_on_written,
-                                  .failed = rv_session_on_failed};
-  rv_session_write(self, rv_session_new_work(self, &kind, self->settings), path);
 }

@@ -4,6 +4,7 @@ enum { CHANGED, NOTED, FINISHED, FAILED, INCOMPLETE, REPORTED, SIGNALS };
 static guint signals[SIGNALS];
 
 #define CACHE_BYTES ((gsize)1 << 30)
+#define LULL_MS 150
 
 static const RvLaneKind lane_kinds[RV_SESSION_LANES] = {
     [RV_SESSION_OPENING] = RV_LANE_REPLACE,  [RV_SESSION_SORTING] = RV_LANE_REPLACE,
@@ -17,10 +18,13 @@ static void rv_session_finalize(GObject *object) {
   RvSession *self = RV_SESSION(object);
   g_clear_handle_id(&self->sort_timer, g_source_remove);
   g_clear_handle_id(&self->player.timer, g_source_remove);
+  g_clear_handle_id(&self->lull, g_source_remove);
   for (int lane = 0; lane < RV_SESSION_LANES; lane++)
     rv_lane_free(self->lanes[lane]);
   g_clear_pointer(&self->editor, rv_editor_unref);
   g_clear_pointer(&self->pairs, g_array_unref);
+  g_clear_pointer(&self->listed, g_array_unref);
+  g_clear_pointer(&self->expected, g_ptr_array_unref);
   g_free(self->player.error);
   g_free(self->player.saved_text);
   rv_settings_free(self->options);
@@ -104,17 +108,19 @@ void rv_session_announce(RvSession *self, guint changes) {
   g_signal_emit(self, signals[CHANGED], 0, changes);
 }
 
-static gboolean is_same(const GArray *a, GArray *b) {
-  return a->len == b->len &&
-         (!a->len || !memcmp(a->data, b->data, (gsize)a->len * g_array_get_element_size(b)));
+gboolean rv_arrays_are_equal(const GArray *a, const GArray *b) {
+  if (!a || !b || a->len != b->len)
+    return a == b;
+  return !a->len ||
+         !memcmp(a->data, b->data, (gsize)a->len * g_array_get_element_size((GArray *)a));
 }
 
 const RvSelection *rv_session_get_selection(RvSession *self) { return self->selection; }
 
 void rv_session_select(RvSession *self, const RvSelection *selection) {
-  const gboolean same_neurons = is_same(self->selection->neurons, selection->neurons);
-  if (same_neurons && is_same(self->selection->units, selection->units) &&
-      is_same(self->selection->spikes, selection->spikes))
+  const gboolean same_neurons = rv_arrays_are_equal(self->selection->neurons, selection->neurons);
+  if (same_neurons && rv_arrays_are_equal(self->selection->units, selection->units) &&
+      rv_arrays_are_equal(self->selection->spikes, selection->spikes))
     return;
   rv_selection_free(self->selection);
   self->selection = rv_selection_copy(selection);
@@ -131,11 +137,33 @@ void rv_session_select_units(RvSession *self, const int *ids, guint count) {
   rv_session_select(self, selection);
 }
 
+void rv_session_list_units(RvSession *self, GArray *ids) {
+  if (rv_arrays_are_equal(self->listed, ids))
+    return;
+  g_clear_pointer(&self->listed, g_array_unref);
+  self->listed = ids ? g_array_ref(ids) : NULL;
+  rv_session_announce(self, RV_CHANGE_LISTING);
+}
+
+static void on_lull(gpointer data) {
+  RvSession *self = data;
+  self->lull = 0;
+  rv_session_announce(self, RV_CHANGE_EXPECTED);
+}
+
+void rv_session_expect(RvSession *self, GPtrArray *selections) {
+  g_clear_pointer(&self->expected, g_ptr_array_unref);
+  self->expected = selections;
+  g_clear_handle_id(&self->lull, g_source_remove);
+  self->lull = g_timeout_add_once(LULL_MS, on_lull, self);
+}
+
 RvWork *rv_session_new_work(RvSession *self, const RvWorkKind *kind, const RvSettings *settings) {
   RvWork *work = rv_work_new(kind, self->device, settings);
   work->job->cache = rv_cache_ref(self->cache);
   work->document = rv_document_ref(self->document);
   work->selection = rv_selection_copy(self->selection);
+  work->selection->listed = self->listed ? g_array_ref(self->listed) : NULL;
   return work;
 }
 

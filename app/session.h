@@ -25,6 +25,8 @@ typedef enum {
   RV_CHANGE_STATUS = 1 << 19,   /* what is going on, and what can be done */
   RV_CHANGE_PAIRS = 1 << 20,
   RV_CHANGE_NAME = 1 << 21, /* the document's path */
+  RV_CHANGE_LISTING = 1 << 22,
+  RV_CHANGE_EXPECTED = 1 << 23, /* there is time to get ready for the next selection */
 } RvChange;
 
 #define RV_TYPE_SESSION (rv_session_get_type())
@@ -49,6 +51,10 @@ const RvSelection *rv_session_get_selection(RvSession *self);
 void rv_session_select(RvSession *self, const RvSelection *selection);
 /* Also lets go of lassoed spikes. */
 void rv_session_select_units(RvSession *self, const int *ids, guint count);
+/* For RvSelection.listed. It keeps a reference to `ids`, which may be NULL. */
+void rv_session_list_units(RvSession *self, GArray *ids);
+/* Takes over a list of the selections that may well come next, each a GArray of int ids. */
+void rv_session_expect(RvSession *self, GPtrArray *selections);
 
 /* FALSE if nothing is going on that the user should know of. */
 gboolean rv_session_get_progress(RvSession *self, RvProgress *progress);
@@ -73,7 +79,10 @@ RvSettings *rv_session_get_settings(RvSession *self);
 void rv_session_retune(RvSession *self);
 /* Sets those that `values` has, and leaves the rest. */
 void rv_settings_overlay(RvSettings *settings, const RvSettings *values);
-/* The same for the session. It redoes only the preview. */
+/* Those of the sorter's parameters in a record such as rv_settings_describe() makes, less any that
+ * are not legal. */
+RvSettings *rv_settings_from_record(JsonObject *record);
+/* Overlays the session's. It redoes only the preview. */
 void rv_session_adopt_settings(RvSession *self, const RvSettings *values);
 void rv_session_load_preset(RvSession *self, const char *path);
 void rv_session_save_preset(RvSession *self, const char *path);

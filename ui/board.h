@@ -14,6 +14,11 @@ typedef struct {
 
 /* The session and the places must outlive it. */
 GtkWidget *rv_board_new(RvSession *session, const RvPlace *places);
+/* The name of the view that the user chose for each place, or else the place's own. A view that
+ * does not suit the document gives way to the place's own, for as long as that lasts. */
+const char *const *rv_board_get_choices(RvBoard *self);
+/* NULL restores the places' own. */
+void rv_board_set_choices(RvBoard *self, const char *const *names);
 /* The RvPanel widgets that are shown, in the order of their places. */
 GPtrArray *rv_board_list_panels(RvBoard *self);
 /* Puts a view in the first panel, unless it is shown already. */

@@ -21,7 +21,7 @@ ui_sources = files(
   'import-dialog.c', 'model-pane.c', 'network-pane.c', 'panel.c', 'plot-area.c',
   'plot-draw.c', 'plot-input.c', 'settings-pane.c', 'start-page.c', 'status-bar.c',
   'unit-row.c', 'unit-table.c', 'units-pane.c', 'window.c', 'window-actions.c',
-  'window-commands.c', 'window-export.c', 'window-keys.c')
+  'window-commands.c', 'window-export.c', 'window-keys.c', 'window-layout.c')
 ui_resources = import('gnome').compile_resources('ui-resources',
   '../resources/ranvier.gresource.xml',
   source_dir: '../resources')

@@ -40,12 +40,20 @@ static GPtrArray *list_views(RvPanel *self) {
   return views;
 }
 
-gboolean rv_panel_refresh(RvPanel *self) {
+static const RvView *find_view(RvPanel *self, const char *name) {
   g_autoptr(GPtrArray) views = list_views(self);
-  const RvView *found = NULL;
   for (guint i = 0; i < views->len; i++)
-    if (g_str_equal(((const RvView *)views->pdata[i])->name, gtk_widget_get_name(GTK_WIDGET(self))))
-      found = views->pdata[i];
+    if (g_str_equal(((const RvView *)views->pdata[i])->name, name))
+      return views->pdata[i];
+  return NULL;
+}
+
+gboolean rv_panel_can_show(RvPanel *self, const char *view_name) {
+  return find_view(self, view_name) != NULL;
+}
+
+void rv_panel_refresh(RvPanel *self) {
+  const RvView *found = find_view(self, gtk_widget_get_name(GTK_WIDGET(self)));
   if (found && found != self->view) {
     rv_controls_begin(self->controls, NULL);
     rv_plot_area_set_view(self->area, self->session, found);
@@ -54,7 +62,6 @@ gboolean rv_panel_refresh(RvPanel *self) {
     gtk_widget_set_visible(GTK_WIDGET(self->position), (found->needs & RV_PART_PREVIEW) != 0);
   }
   self->view = found;
-  return found != NULL;
 }
 
 const RvView *rv_panel_get_view(RvPanel *self) { return self->view; }

@@ -14,8 +14,9 @@
 G_DECLARE_FINAL_TYPE(RvPanel, rv_panel, RV, PANEL, GtkBox)
 
 GtkWidget *rv_panel_new(RvSession *session, const char *view_name);
-/* Finds the view of its name that suits the document. FALSE if there is none. */
-gboolean rv_panel_refresh(RvPanel *self);
+gboolean rv_panel_can_show(RvPanel *self, const char *view_name);
+/* Finds the view of its name that suits the document. */
+void rv_panel_refresh(RvPanel *self);
 /* NULL if there is none. */
 const RvView *rv_panel_get_view(RvPanel *self);
 RvPlotArea *rv_panel_get_area(RvPanel *self);

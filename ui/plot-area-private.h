@@ -24,10 +24,14 @@ struct _RvPlotArea {
   RvDrag drag;
   RvPoint pointer; /* in pixels */
   GArray *lasso;   /* RvPoint, in data coordinates */
+  RvPoint sight;   /* the keys' pointer, in fractions of the axes from the top left */
+  gboolean aiming; /* whether that is shown */
 };
 
 /* After a change to `pan_zoom`. */
 void rv_plot_area_moved(RvPlotArea *self);
 RvSurface rv_plot_area_get_surface(RvPlotArea *self);
+/* In pixels. */
+RvPoint rv_plot_area_get_sight(RvPlotArea *self);
 void rv_plot_area_class_add_drawing(RvPlotAreaClass *class);
 void rv_plot_area_add_input(RvPlotArea *self);

@@ -139,17 +139,15 @@ static void on_described(gpointer data, const char *text) {
   RvPlotArea *self = data;
   const char *caption = self->plot && self->plot->message ? self->plot->message : "";
   g_autofree char *valid = g_utf8_make_valid(text ? text : caption, -1);
-  if (gtk_widget_get_state_flags(data) & GTK_STATE_FLAG_PRELIGHT)
+  if (self->aiming || gtk_widget_get_state_flags(data) & GTK_STATE_FLAG_PRELIGHT)
     gtk_widget_activate_action(data, "win.readout", "s", valid);
 }
 
 static void on_session_changed(RvPlotArea *self, guint changes) {
-  if (changes & RV_CHANGE_SELECTION) {
-    self->reselected = TRUE;
-    if (self->drag != RV_DRAG_LASSO && !rv_session_get_selection(self->session)->spikes->len &&
-        self->lasso->len > 2)
-      g_array_set_size(self->lasso, 0);
-  }
+  self->reselected |= (changes & (RV_CHANGE_SELECTION | RV_CHANGE_LISTING)) != 0;
+  if (changes & RV_CHANGE_SELECTION && self->drag != RV_DRAG_LASSO && self->lasso->len > 2 &&
+      !rv_session_get_selection(self->session)->spikes->len)
+    g_array_set_size(self->lasso, 0);
   if (changes & (RV_PART_SORTING | RV_PART_NETWORK))
     rv_painter_cancel(self->painter);
   if (changes & RV_CHANGE_FILE)
@@ -158,6 +156,8 @@ static void on_session_changed(RvPlotArea *self, guint changes) {
     rv_pan_zoom_reset(&self->pan_zoom);
   if (rv_painter_is_affected(self->painter, changes))
     rv_plot_area_redraw(self);
+  else if (changes == RV_CHANGE_EXPECTED && self->plot && gtk_widget_get_mapped(GTK_WIDGET(self)))
+    rv_painter_draw_ahead(self->painter);
 }
 
 void rv_plot_area_set_view(RvPlotArea *self, RvSession *session, const RvView *view) {
@@ -251,6 +251,7 @@ static void rv_plot_area_class_init(RvPlotAreaClass *class) {
 
 static void rv_plot_area_init(RvPlotArea *self) {
   self->lasso = g_array_new(FALSE, FALSE, sizeof(RvPoint));
+  self->sight = (RvPoint){0.5, 0.5};
   gtk_widget_set_focusable(GTK_WIDGET(self), TRUE);
   g_signal_connect_object(adw_style_manager_get_default(), "notify::dark",
                           G_CALLBACK(gtk_gl_area_queue_render), self, G_CONNECT_SWAPPED);

@@ -4,8 +4,10 @@
 #include "ui/graphics.h"
 
 #include <adwaita.h>
+#include <math.h>
 
 #define PIXELS_PER_POINT (96.0 / 72.0)
+#define SIGHT_ARM 10
 
 static GtkWidgetClass *parent_class;
 
@@ -102,6 +104,18 @@ static void draw_lasso(RvPlotArea *self, GtkSnapshot *snapshot) {
   cairo_destroy(cairo);
 }
 
+static void draw_sight(RvPlotArea *self, GtkSnapshot *snapshot) {
+  const float scale = (float)gtk_widget_get_scale_factor(GTK_WIDGET(self));
+  const RvPoint at = rv_plot_area_get_sight(self);
+  const float x = roundf((float)at.x / scale), y = roundf((float)at.y / scale);
+  const float ink = rv_plot_area_get_surface(self).dark ? 1 : 0;
+  const GdkRGBA colour = {ink, ink, ink, 1};
+  gtk_snapshot_append_color(snapshot, &colour,
+                            &GRAPHENE_RECT_INIT(x - SIGHT_ARM, y, 2 * SIGHT_ARM + 1, 1));
+  gtk_snapshot_append_color(snapshot, &colour,
+                            &GRAPHENE_RECT_INIT(x, y - SIGHT_ARM, 1, 2 * SIGHT_ARM + 1));
+}
+
 static void rv_plot_area_snapshot(GtkWidget *widget, GtkSnapshot *snapshot) {
   RvPlotArea *self = RV_PLOT_AREA(widget);
   if (!self->plot)
@@ -112,6 +126,8 @@ static void rv_plot_area_snapshot(GtkWidget *widget, GtkSnapshot *snapshot) {
     draw_without_gl(self, snapshot);
   if (self->lasso->len > 0)
     draw_lasso(self, snapshot);
+  if (self->aiming)
+    draw_sight(self, snapshot);
 }
 
 static void rv_plot_area_unrealize(GtkWidget *widget) {

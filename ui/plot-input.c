@@ -6,6 +6,8 @@
 #define ZOOM_PER_NOTCH 1.25
 #define PAN_PER_KEY 0.1
 #define DRAG_THRESHOLD 4
+#define AIM_PER_KEY 0.05
+#define FINE_AIM_PER_KEY 0.01
 
 static RvPoint to_pixels(RvPlotArea *self, double x, double y) {
   const int scale = gtk_widget_get_scale_factor(GTK_WIDGET(self));
@@ -28,6 +30,13 @@ static void extend_lasso(RvPlotArea *self, RvPoint pixel) {
 
 static void close_lasso(RvPlotArea *self, gboolean extend) {
   rv_painter_lasso(self->painter, (RvPoint *)self->lasso->data, (int)self->lasso->len, extend);
+}
+
+static void add_corner(RvPlotArea *self, RvPoint pixel) {
+  if (!self->view->lasso)
+    return;
+  extend_lasso(self, pixel);
+  close_lasso(self, FALSE);
 }
 
 static void clear_lasso(RvPlotArea *self) {
@@ -76,8 +85,7 @@ static void click(RvPlotArea *self, GtkGestureSingle *gesture) {
   if (control && !primary) {
     clear_lasso(self);
   } else if (control && self->view->lasso) {
-    extend_lasso(self, self->pan_zoom.grab);
-    close_lasso(self, FALSE);
+    add_corner(self, self->pan_zoom.grab);
   } else if (primary) {
     rv_painter_pick(self->painter, rv_pan_zoom_to_data(&self->pan_zoom, self->pan_zoom.grab),
                     control || is_held(gesture, GDK_SHIFT_MASK));
@@ -147,11 +155,38 @@ static gboolean pan(RvPlotArea *self, int right, int up) {
   return TRUE;
 }
 
-static gboolean on_key(RvPlotArea *self, guint key, guint code, GdkModifierType held) {
-  if (!can_move(self) || held & (GDK_CONTROL_MASK | GDK_ALT_MASK))
-    return FALSE;
+RvPoint rv_plot_area_get_sight(RvPlotArea *self) {
   const RvRect area = self->pan_zoom.area;
-  const RvPoint middle = {(area.x0 + area.x1) / 2, (area.y0 + area.y1) / 2};
+  return (RvPoint){area.x0 + self->sight.x * (area.x1 - area.x0),
+                   area.y0 + self->sight.y * (area.y1 - area.y0)};
+}
+
+static void set_aiming(RvPlotArea *self, gboolean aiming) {
+  self->aiming = aiming;
+  gtk_widget_queue_draw(GTK_WIDGET(self));
+}
+
+static void on_focus_left(RvPlotArea *self) { set_aiming(self, FALSE); }
+
+static gboolean aim(RvPlotArea *self, guint key, double step) {
+  const int right = (key == GDK_KEY_Right) - (key == GDK_KEY_Left),
+            down = (key == GDK_KEY_Down) - (key == GDK_KEY_Up);
+  if (!right && !down)
+    return FALSE;
+  self->sight.x = CLAMP(self->sight.x + right * step, 0, 1);
+  self->sight.y = CLAMP(self->sight.y + down * step, 0, 1);
+  set_aiming(self, TRUE);
+  rv_painter_describe(self->painter,
+                      rv_pan_zoom_to_data(&self->pan_zoom, rv_plot_area_get_sight(self)));
+  return TRUE;
+}
+
+static gboolean on_key(RvPlotArea *self, guint key, guint code, GdkModifierType held) {
+  if (!can_move(self) || held & GDK_ALT_MASK)
+    return FALSE;
+  if (held & GDK_CONTROL_MASK)
+    return aim(self, key, held & GDK_SHIFT_MASK ? FINE_AIM_PER_KEY : AIM_PER_KEY);
+  const RvPoint sight = rv_plot_area_get_sight(self);
   switch (key) {
   case GDK_KEY_Left:
   case GDK_KEY_Right:
@@ -162,14 +197,21 @@ static gboolean on_key(RvPlotArea *self, guint key, guint code, GdkModifierType 
   case GDK_KEY_plus:
   case GDK_KEY_equal:
   case GDK_KEY_minus:
-    zoom(self, middle, key == GDK_KEY_minus ? -1 : 1, FALSE);
+    zoom(self, sight, key == GDK_KEY_minus ? -1 : 1, FALSE);
     return TRUE;
   case GDK_KEY_0:
     rv_plot_area_reset(self);
     return TRUE;
   case GDK_KEY_Return:
-    rv_painter_pick(self->painter, rv_pan_zoom_to_data(&self->pan_zoom, middle),
+    rv_painter_pick(self->painter, rv_pan_zoom_to_data(&self->pan_zoom, sight),
                     (held & GDK_SHIFT_MASK) != 0);
+    return TRUE;
+  case GDK_KEY_c:
+    set_aiming(self, TRUE);
+    add_corner(self, sight);
+    return TRUE;
+  case GDK_KEY_Delete:
+    clear_lasso(self);
     return TRUE;
   default:
     return FALSE;
@@ -195,6 +237,8 @@ void rv_plot_area_add_input(RvPlotArea *self) {
   g_signal_connect_swapped(
       attach(self, gtk_event_controller_scroll_new(GTK_EVENT_CONTROLLER_SCROLL_VERTICAL)), "scroll",
       G_CALLBACK(on_scroll), self);
+  g_signal_connect_swapped(attach(self, gtk_event_controller_focus_new()), "leave",
+                           G_CALLBACK(on_focus_left), self);
   g_signal_connect_swapped(attach(self, gtk_event_controller_key_new()), "key-pressed",
                            G_CALLBACK(on_key), self);
 }

@@ -14,6 +14,7 @@ static void show_controls(RvSettingsPane *self) {
   g_autoptr(GPtrArray) tables = rv_sort_list_params();
   rv_controls_begin(self->controls, rv_session_get_settings(self->session));
   rv_controls_add_tables(self->controls, tables);
+  rv_controls_add(self->controls, rv_seed_params);
   rv_controls_end(self->controls);
 }
 

@@ -226,11 +226,15 @@ gboolean rv_unit_table_sort_by(RvUnitTable *self, const char *name) {
   return TRUE;
 }
 
+gboolean rv_unit_table_is_sorted(RvUnitTable *self) {
+  return gtk_sorter_get_order(gtk_column_view_get_sorter(self->view)) != GTK_SORTER_ORDER_NONE;
+}
+
 GArray *rv_unit_table_list(RvUnitTable *self, gboolean chosen_only) {
   GArray *pairs = g_array_new(FALSE, FALSE, sizeof(RvUnitPair));
-  for (guint i = 0; i < count_rows(self); i++)
+  for (guint i = 0; i < self->sorted->len; i++)
     if (!chosen_only || gtk_selection_model_is_selected(self->choice, i))
-      g_array_append_val(pairs, get_row(self, i)->pair);
+      g_array_append_val(pairs, ((RvUnitRow *)self->sorted->pdata[i])->pair);
   return pairs;
 }
 

@@ -24,5 +24,8 @@ void rv_unit_table_mark(RvUnitTable *self, const GArray *selected, const GArray 
 /* FALSE if there is no such column. */
 gboolean rv_unit_table_sort_by(RvUnitTable *self, const char *name);
 
+/* Whether the user has chosen a column to sort by. */
+gboolean rv_unit_table_is_sorted(RvUnitTable *self);
+
 /* The RvUnitPair of each row, and of each chosen row, from the top. The caller unrefs the array. */
 GArray *rv_unit_table_list(RvUnitTable *self, gboolean chosen_only);

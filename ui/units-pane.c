@@ -33,12 +33,59 @@ static GArray *list_selected(RvUnitsPane *self, RvWhich which) {
   return some;
 }
 
+/* The wizard passes over what a person has set aside, but not over a model's guess. */
+static gboolean is_set_aside(RvUnitsPane *self, int id) {
+  const RvUnit *unit = rv_sorting_find_unit(get_sorting(self), id);
+  return !unit || (unit->curated && (unit->label == RV_LABEL_NOISE || unit->label == RV_LABEL_MUA));
+}
+
+static int find_row(const GArray *rows, RvUnitPair row) {
+  for (guint i = 0; i < rows->len; i++)
+    if (g_array_index(rows, RvUnitPair, i).id == row.id &&
+        g_array_index(rows, RvUnitPair, i).other == row.other)
+      return (int)i;
+  return -1;
+}
+
+/* Finds the row that a move leads to. FALSE if there is none. */
+static gboolean walk(RvUnitsPane *self, RvUnitTable *table, RvMove move, RvUnitPair *found) {
+  g_autoptr(GArray) rows = rv_unit_table_list(table, FALSE);
+  g_autoptr(GArray) chosen = rv_unit_table_list(table, TRUE);
+  const int step = move == RV_MOVE_NEXT || move == RV_MOVE_FIRST ? 1 : -1;
+  int place = step > 0 ? -1 : (int)rows->len;
+  if (chosen->len > 0 && move <= RV_MOVE_PREVIOUS)
+    place = find_row(rows, g_array_index(chosen, RvUnitPair, step > 0 ? chosen->len - 1 : 0));
+  for (place += step; (guint)place < rows->len; place += step) {
+    *found = g_array_index(rows, RvUnitPair, place);
+    if (!is_set_aside(self, found->other))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* The wizard's next pair and next best unit. */
+static void expect_moves(RvUnitsPane *self) {
+  GPtrArray *expected = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+  RvUnitTable *const tables[] = {self->pairs, self->units};
+  for (gsize i = 0; get_sorting(self) && i < G_N_ELEMENTS(tables); i++) {
+    RvUnitPair row;
+    if (!walk(self, tables[i], RV_MOVE_NEXT, &row))
+      continue;
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(int));
+    if (row.id >= 0)
+      g_array_append_val(ids, row.id);
+    g_ptr_array_add(expected, g_array_append_val(ids, row.other));
+  }
+  rv_session_expect(self->session, expected);
+}
+
 static void mark_selection(RvUnitsPane *self) {
   const GArray *selected = rv_session_get_selection(self->session)->units;
   g_autoptr(GArray) best = list_selected(self, RV_BEST);
   g_autoptr(GArray) similar = list_selected(self, RV_SIMILAR);
   rv_unit_table_mark(self->units, selected, best, -1);
   rv_unit_table_mark(self->pairs, selected, similar, best->len ? g_array_index(best, int, 0) : -1);
+  expect_moves(self);
 }
 
 static void select_units(RvUnitsPane *self, const GArray *ids, guint similar_count) {
@@ -84,43 +131,19 @@ static void on_chosen(RvUnitsPane *self, RvUnitTable *table) {
   select_rows(self, rows, table == self->units ? RV_BEST : RV_SIMILAR);
 }
 
-/* The wizard passes over what a person has set aside, but not over a model's guess. */
-static gboolean is_set_aside(RvUnitsPane *self, int id) {
-  const RvUnit *unit = rv_sorting_find_unit(get_sorting(self), id);
-  return !unit || (unit->curated && (unit->label == RV_LABEL_NOISE || unit->label == RV_LABEL_MUA));
-}
-
-static int find_row(const GArray *rows, RvUnitPair row) {
-  for (guint i = 0; i < rows->len; i++)
-    if (g_array_index(rows, RvUnitPair, i).id == row.id &&
-        g_array_index(rows, RvUnitPair, i).other == row.other)
-      return (int)i;
-  return -1;
-}
-
 void rv_units_pane_move(RvUnitsPane *self, RvWhich which, RvMove move) {
-  RvUnitTable *table = which == RV_SIMILAR ? self->pairs : self->units;
-  g_autoptr(GArray) rows = rv_unit_table_list(table, FALSE);
-  g_autoptr(GArray) chosen = rv_unit_table_list(table, TRUE);
   if (which == RV_SIMILAR && !rv_session_get_pairs(self->session)) {
     self->awaits_similar = move != RV_MOVE_OFF;
     return;
   }
-  const int step = move == RV_MOVE_NEXT || move == RV_MOVE_FIRST ? 1 : -1;
-  int place = step > 0 ? -1 : (int)rows->len;
-  if (chosen->len > 0 && move <= RV_MOVE_PREVIOUS)
-    place = find_row(rows, g_array_index(chosen, RvUnitPair, step > 0 ? chosen->len - 1 : 0));
-  do
-    place += step;
-  while ((guint)place < rows->len &&
-         is_set_aside(self, g_array_index(rows, RvUnitPair, place).other));
-
-  g_array_set_size(chosen, 0);
-  if (move != RV_MOVE_OFF && (guint)place >= rows->len)
+  g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(RvUnitPair));
+  RvUnitPair row;
+  if (move != RV_MOVE_OFF &&
+      !walk(self, which == RV_SIMILAR ? self->pairs : self->units, move, &row))
     return;
   if (move != RV_MOVE_OFF)
-    g_array_append_val(chosen, g_array_index(rows, RvUnitPair, place));
-  select_rows(self, chosen, which == RV_SIMILAR ? RV_SIMILAR : RV_BEST);
+    g_array_append_val(rows, row);
+  select_rows(self, rows, which == RV_SIMILAR ? RV_SIMILAR : RV_BEST);
   if (which == (RV_BEST | RV_SIMILAR))
     rv_units_pane_move(self, RV_SIMILAR, RV_MOVE_FIRST);
 }
@@ -134,6 +157,18 @@ void rv_units_pane_label(RvUnitsPane *self, RvWhich which, RvLabel label) {
     rv_units_pane_move(self, RV_SIMILAR, RV_MOVE_NEXT);
   else
     rv_units_pane_move(self, comparing ? RV_BEST | RV_SIMILAR : RV_BEST, RV_MOVE_NEXT);
+}
+
+/* Views follow the table once the user has sorted or filtered it. */
+static void on_units_reordered(RvUnitsPane *self) {
+  g_autoptr(GArray) rows = rv_unit_table_list(self->units, FALSE);
+  g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(int));
+  for (guint i = 0; i < rows->len; i++)
+    g_array_append_val(ids, g_array_index(rows, RvUnitPair, i).other);
+  const gboolean filtered = get_sorting(self) && rows->len < get_sorting(self)->units->len;
+  rv_session_list_units(self->session,
+                        filtered || rv_unit_table_is_sorted(self->units) ? ids : NULL);
+  mark_selection(self);
 }
 
 static void show_units(RvUnitsPane *self) {
@@ -151,7 +186,7 @@ static void show_units(RvUnitsPane *self) {
       g_array_append_val(rows, row);
   }
   rv_unit_table_show(self->units, sorting, rows);
-  mark_selection(self);
+  on_units_reordered(self);
 }
 
 static void show_pairs(RvUnitsPane *self) {
@@ -235,6 +270,7 @@ static void rv_units_pane_class_init(RvUnitsPaneClass *class) {
   gtk_widget_class_bind_template_child(widget, RvUnitsPane, pairs);
   gtk_widget_class_bind_template_callback(widget, show_units);
   gtk_widget_class_bind_template_callback(widget, mark_selection);
+  gtk_widget_class_bind_template_callback(widget, on_units_reordered);
   gtk_widget_class_bind_template_callback(widget, on_chosen);
   gtk_widget_class_bind_template_callback(widget, on_filter_done);
   gtk_widget_class_bind_template_callback(widget, on_filter_stopped);

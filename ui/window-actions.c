@@ -161,6 +161,8 @@ RV_ACTION(act_page) {
       rv_window_show_page(self, page);
 }
 
+RV_ACTION(act_reset_layout) { rv_window_reset_layout(data); }
+
 RV_ACTION(act_readout) {
   rv_status_bar_set_readout(RV_WINDOW(data)->status_bar, g_variant_get_string(target, NULL));
 }
@@ -192,6 +194,7 @@ void rv_window_add_actions(RvWindow *self) {
       {"speed", NULL, "d", G_STRINGIFY(RV_FIRST_SPEED), set_speed},
       {"use-gpu", NULL, NULL, "true", set_device},
       {"page", act_page, "i"},
+      {"reset-layout", act_reset_layout},
       {"readout", act_readout, "s"},
   };
   g_action_map_add_action_entries(G_ACTION_MAP(self), entries, G_N_ELEMENTS(entries), self);

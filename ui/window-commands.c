@@ -115,21 +115,11 @@ static void take_offer(GtkWidget *window, gconstpointer data) {
   g_action_group_activate_action(G_ACTION_GROUP(self), "sort", NULL);
 }
 
-static void read_setting(JsonObject *values, const char *name, JsonNode *value, gpointer settings) {
-  g_autofree char *text = json_node_get_value_type(value) == G_TYPE_DOUBLE
-                              ? rv_param_format(&(RvParam){0}, json_node_get_double(value))
-                          : json_node_get_value_type(value) == G_TYPE_STRING
-                              ? json_node_dup_string(value)
-                              : json_to_string(value, FALSE);
-  rv_settings_set(settings, name, text);
-}
-
 static void offer_settings(RvWindow *self, JsonObject *settings) {
   g_autoptr(GPtrArray) tables = rv_sort_list_params();
   g_autoptr(GString) body =
       g_string_new("They did best on known spikes added to this recording.\n");
-  g_autoptr(RvSettings) values = rv_settings_new();
-  json_object_foreach_member(settings, read_setting, values);
+  g_autoptr(RvSettings) values = rv_settings_from_record(settings);
   for (guint i = 0; i < tables->len; i++)
     for (const RvParam *param = tables->pdata[i]; param && param->name; param++)
       if (rv_settings_get(values, param->name))

@@ -52,10 +52,18 @@ struct _RvWindow {
 /* Defines a handler for a GActionEntry. Its `data` is the window. */
 #define RV_ACTION(name) static void name(GSimpleAction *action, GVariant *target, gpointer data)
 
+/* At first. */
+int rv_page_get_sidebar_width(RvPageId page);
+/* Pages with the same sidebar share it. */
+int *rv_window_get_sidebar_width(RvWindow *self, RvPageId page);
 void rv_window_show_page(RvWindow *self, RvPageId page);
 void rv_window_toast(RvWindow *self, const char *message);
 /* The open file's name with another ending, to suggest for an output. */
 char *rv_window_suggest_name(RvWindow *self, const char *ending);
+
+void rv_window_load_layout(RvWindow *self);
+void rv_window_save_layout(RvWindow *self);
+void rv_window_reset_layout(RvWindow *self);
 
 void rv_window_add_actions(RvWindow *self);
 void rv_window_update_actions(RvWindow *self);

@@ -67,6 +67,15 @@ G_DEFINE_FINAL_TYPE(RvWindow, rv_window, ADW_TYPE_APPLICATION_WINDOW)
 
 RvSession *rv_window_get_session(RvWindow *self) { return self->session; }
 
+int rv_page_get_sidebar_width(RvPageId page) { return pages[page].sidebar_width; }
+
+int *rv_window_get_sidebar_width(RvWindow *self, RvPageId page) {
+  RvPageId first = 0;
+  while (!g_str_equal(pages[first].sidebar, pages[page].sidebar))
+    first++;
+  return &self->sidebar_widths[first];
+}
+
 void rv_window_show_page(RvWindow *self, RvPageId page) {
   GtkWidget *board = GTK_WIDGET(self->boards[page]);
   if (adw_view_stack_page_get_visible(adw_view_stack_get_page(self->pages, board)))
@@ -81,9 +90,9 @@ static void on_page_changed(RvWindow *self) {
   for (self->page = 0; GTK_WIDGET(self->boards[self->page]) != board;)
     self->page++;
   if (!g_str_equal(pages[earlier].sidebar, pages[self->page].sidebar)) {
-    self->sidebar_widths[earlier] = gtk_paned_get_position(self->paned);
+    *rv_window_get_sidebar_width(self, earlier) = gtk_paned_get_position(self->paned);
     gtk_stack_set_visible_child_name(self->sidebar, pages[self->page].sidebar);
-    gtk_paned_set_position(self->paned, self->sidebar_widths[self->page]);
+    gtk_paned_set_position(self->paned, *rv_window_get_sidebar_width(self, self->page));
   }
   rv_window_update_actions(self);
 }
@@ -135,7 +144,7 @@ static void on_session_changed(RvWindow *self, guint changes) {
     show_pages(self, (changes & RV_CHANGE_FILE) != 0);
     show_title(self);
   }
-  if (changes & ~(RV_PART_ACTIVITY | RV_PART_PREVIEW | RV_CHANGE_PAIRS))
+  if (changes & ~(RV_PART_ACTIVITY | RV_PART_PREVIEW | RV_CHANGE_PAIRS | RV_CHANGE_EXPECTED))
     rv_window_update_actions(self);
 }
 
@@ -191,6 +200,7 @@ static gboolean on_dropped(RvWindow *self, const GValue *file) {
 /* Steps of curation and files being written are seen to their end first. */
 static void close_now(GtkWidget *window, gconstpointer data) {
   RvWindow *self = RV_WINDOW(window);
+  rv_window_save_layout(self);
   gtk_widget_set_visible(window, FALSE);
   rv_session_close(self->session);
   gtk_window_destroy(GTK_WINDOW(self));
@@ -217,11 +227,10 @@ static void add_pages(RvWindow *self) {
     const Page *page = &pages[id];
     GtkWidget *board = rv_board_new(self->session, page->places);
     self->boards[id] = RV_BOARD(board);
-    self->sidebar_widths[id] = page->sidebar_width;
     adw_view_stack_page_set_icon_name(
         adw_view_stack_add_titled(self->pages, board, page->name, page->title), page->icon);
   }
-  gtk_paned_set_position(self->paned, self->sidebar_widths[self->page]);
+  rv_window_load_layout(self);
   show_pages(self, FALSE);
   g_signal_connect_swapped(self->pages, "notify::visible-child", G_CALLBACK(on_page_changed), self);
 }

@@ -9,6 +9,7 @@ typedef struct {
   GArray *units;   /* int ids */
   GArray *spikes;  /* guint32, ascending: lassoed, and highlighted until they are split off */
   GArray *neurons; /* guint32, numbered through the populations in order */
+  GArray *listed;  /* int ids: the rows of a table that the user has sorted or filtered, or NULL */
 } RvSelection;
 
 RvSelection *rv_selection_new(void);

@@ -1,35 +1,72 @@
+/* Where spikes lie on the probe: their depth over time, and their places. */
 #include "views.h"
 
 #define MARGIN_UM 25
 
-static RvAxis depth_axis(const RvSpikes *spikes) {
-  RvAxis axis = {"Depth", "µm", INFINITY, -INFINITY};
+typedef RvCloud (*Locate)(const RvSpikes *spikes);
+
+static RvAxis probe_axis(const RvSpikes *spikes, gboolean across) {
+  RvAxis axis = {across ? "Across" : "Depth", "µm", INFINITY, -INFINITY};
   for (int i = 0; i < spikes->channel_count; i++) {
-    axis.min = MIN(axis.min, spikes->channels[i].y - MARGIN_UM);
-    axis.max = MAX(axis.max, spikes->channels[i].y + MARGIN_UM);
+    const double at = across ? spikes->channels[i].x : spikes->channels[i].y;
+    axis.min = MIN(axis.min, at - MARGIN_UM);
+    axis.max = MAX(axis.max, at + MARGIN_UM);
   }
   return axis;
 }
 
-static void add_spikes(RvPlot *plot, RvDevice *device, const RvScene *scene) {
-  const RvSorting *sorting = scene->document->sorting;
-  const RvSpikes *spikes = sorting->spikes;
-  const GArray *units = scene->selection->units;
-  RvCloud cloud = {.x = {spikes->times, RV_COLUMN_INT64, .scale = 1 / spikes->rate},
+static RvCloud locate_on_probe(const RvSpikes *spikes) {
+  return (RvCloud){.x = {spikes->positions, RV_COLUMN_FLOAT, .stride = 2},
                    .y = {spikes->positions + 1, RV_COLUMN_FLOAT, .stride = 2},
-                   .count = spikes->count,
-                   .ascending = TRUE};
-  rv_plot_add_scatter(plot, device, &cloud, 1,
-                      (RvStyle){units->len ? RV_COLOUR_FAINT : RV_COLOUR_INK, .label = "Spikes",
-                                .flags = RV_STYLE_UNLISTED});
+                   .count = spikes->count};
+}
+
+static RvCloud locate_in_time(const RvSpikes *spikes) {
+  RvCloud cloud = locate_on_probe(spikes);
+  cloud.x = (RvColumn){spikes->times, RV_COLUMN_INT64, .scale = 1 / spikes->rate};
+  cloud.ascending = TRUE;
+  return cloud;
+}
+
+static RvCloud take_some(RvCloud cloud, const guint32 *spikes, guint count) {
+  cloud.subset = spikes;
+  cloud.count = count;
+  return cloud;
+}
+
+static void add_cloud(RvPlot *plot, RvDevice *device, RvCloud cloud, RvStyle style) {
+  rv_plot_add_scatter(plot, device, &cloud, 1, style);
+}
+
+static void add_spikes(RvPlot *plot, RvDevice *device, const RvScene *scene, RvCloud all) {
+  const GArray *units = scene->selection->units, *lassoed = scene->selection->spikes;
+  add_cloud(plot, device, all,
+            (RvStyle){units->len ? RV_COLOUR_FAINT : RV_COLOUR_INK, .label = "Spikes",
+                      .flags = RV_STYLE_UNLISTED});
   for (guint i = 0; i < units->len; i++) {
-    const RvUnit *unit = rv_sorting_find_unit(sorting, g_array_index(units, int, i));
+    const RvUnit *unit = rv_find_selected_unit(scene, i);
     if (!unit)
       continue;
-    cloud.subset = unit->spikes;
-    cloud.count = unit->count;
     g_autofree char *label = g_strdup_printf("Unit %d", unit->id);
-    rv_plot_add_scatter(plot, device, &cloud, 1, (RvStyle){rv_colour_nth((int)i), .label = label});
+    add_cloud(plot, device, take_some(all, unit->spikes, unit->count),
+              (RvStyle){rv_colour_nth((int)i), .label = label});
+  }
+  if (lassoed->len > 0)
+    add_cloud(plot, device, take_some(all, (const guint32 *)lassoed->data, lassoed->len),
+              (RvStyle){RV_COLOUR_INK, .label = "Lassoed"});
+}
+
+static void lasso(RvJob *job, const RvScene *scene, Locate locate, const RvPoint *outline,
+                  int corners, RvSelection *into) {
+  const RvSpikes *spikes = scene->document->sorting->spikes;
+  for (guint i = 0; spikes->positions && i < scene->selection->units->len; i++) {
+    const RvUnit *unit = rv_find_selected_unit(scene, i);
+    if (!unit)
+      continue;
+    const RvCloud cloud = take_some(locate(spikes), unit->spikes, unit->count);
+    g_autoptr(GArray) inside = g_array_new(FALSE, FALSE, sizeof(guint32));
+    rv_cloud_lasso(job->device, &cloud, outline, corners, inside);
+    rv_indices_add(into->spikes, (const guint32 *)inside->data, inside->len);
   }
 }
 
@@ -54,27 +91,58 @@ static double add_estimate(RvPlot *plot, RvDevice *device, const RvSpikes *spike
   return most;
 }
 
-static RvPlot *draw(RvJob *job, const RvScene *scene, GError **error) {
+static RvPlot *draw_drift(RvJob *job, const RvScene *scene, GError **error) {
   const RvSpikes *spikes = scene->document->sorting->spikes;
   if (!spikes->positions && !spikes->drift)
     return rv_plot_new_message(
         "This sorting holds neither spike positions nor an estimate of drift.");
   RvPlot *plot = rv_plot_new(&scene->viewport,
                              (RvAxis){"Time", "s", 0, (double)spikes->samples / spikes->rate},
-                             depth_axis(spikes));
+                             probe_axis(spikes, FALSE));
   if (spikes->positions)
-    add_spikes(plot, job->device, scene);
+    add_spikes(plot, job->device, scene, locate_in_time(spikes));
   if (spikes->drift)
     rv_plot_set_message(plot, "Up to %.0f µm of drift", add_estimate(plot, job->device, spikes));
   return plot;
 }
 
-static char *describe(RvJob *job, const RvScene *scene, RvPoint at) {
+static char *describe_drift(RvJob *job, const RvScene *scene, RvPoint at) {
   return g_strdup_printf("%.2f s, %.0f µm", at.x, at.y);
+}
+
+static void lasso_drift(RvJob *job, const RvScene *scene, const RvPoint *outline, int corners,
+                        RvSelection *into) {
+  lasso(job, scene, locate_in_time, outline, corners, into);
 }
 
 const RvView rv_drift_view = {.name = "drift",
                               .title = "Drift",
                               .needs = RV_PART_SORTING,
-                              .draw = draw,
-                              .describe = describe};
+                              .draw = draw_drift,
+                              .describe = describe_drift,
+                              .lasso = lasso_drift};
+
+static RvPlot *draw_positions(RvJob *job, const RvScene *scene, GError **error) {
+  const RvSpikes *spikes = scene->document->sorting->spikes;
+  if (!spikes->positions)
+    return rv_plot_new_message("This sorting holds no spike positions.");
+  RvPlot *plot = rv_plot_new(&scene->viewport, probe_axis(spikes, TRUE), probe_axis(spikes, FALSE));
+  add_spikes(plot, job->device, scene, locate_on_probe(spikes));
+  return plot;
+}
+
+static char *describe_position(RvJob *job, const RvScene *scene, RvPoint at) {
+  return g_strdup_printf("%.0f, %.0f µm", at.x, at.y);
+}
+
+static void lasso_positions(RvJob *job, const RvScene *scene, const RvPoint *outline, int corners,
+                            RvSelection *into) {
+  lasso(job, scene, locate_on_probe, outline, corners, into);
+}
+
+const RvView rv_positions_view = {.name = "positions",
+                                  .title = "Spike Positions",
+                                  .needs = RV_PART_SORTING,
+                                  .draw = draw_positions,
+                                  .describe = describe_position,
+                                  .lasso = lasso_positions};

@@ -116,7 +116,7 @@ static void add_units(RvPlot *plot, RvDevice *device, const RvScene *scene, doub
   const RvSorting *sorting = scene->document->sorting;
   const GArray *units = scene->selection->units;
   for (guint i = 0; sorting && i < units->len; i++) {
-    const RvUnit *unit = rv_sorting_find_unit(sorting, g_array_index(units, int, i));
+    const RvUnit *unit = rv_find_selected_unit(scene, i);
     if (!unit || !unit->waveform.channel_count)
       continue;
     const RvChannel *best = &sorting->spikes->channels[unit->waveform.channels[0]];
@@ -169,9 +169,8 @@ static char *describe(RvJob *job, const RvScene *scene, RvPoint at) {
                                contact.at.y);
 }
 
-static void pick(RvJob *job, const RvScene *scene, RvPoint at, RvSelection *into) {
+static void select_units_on(const RvScene *scene, int channel, RvSelection *into) {
   const RvSorting *sorting = scene->document->sorting;
-  const int channel = find_nearest(scene, at).number;
   for (guint i = 0; sorting && i < sorting->units->len; i++) {
     const RvUnit *unit = sorting->units->pdata[i];
     if (unit->waveform.channel_count && unit->waveform.channels[0] == channel)
@@ -179,11 +178,40 @@ static void pick(RvJob *job, const RvScene *scene, RvPoint at, RvSelection *into
   }
 }
 
+static void pick(RvJob *job, const RvScene *scene, RvPoint at, RvSelection *into) {
+  select_units_on(scene, find_nearest(scene, at).number, into);
+}
+
+GArray *rv_lasso_points(RvDevice *device, const GArray *points, const RvPoint *outline,
+                        int corners) {
+  GArray *inside = g_array_new(FALSE, FALSE, sizeof(guint32));
+  const RvPoint *first = (const RvPoint *)points->data;
+  if (points->len > 0)
+    rv_cloud_lasso(device,
+                   &(RvCloud){.x = {&first->x, RV_COLUMN_DOUBLE, .stride = 2},
+                              .y = {&first->y, RV_COLUMN_DOUBLE, .stride = 2},
+                              .count = points->len},
+                   outline, corners, inside);
+  return inside;
+}
+
+static void lasso(RvJob *job, const RvScene *scene, const RvPoint *outline, int corners,
+                  RvSelection *into) {
+  g_autoptr(GArray) contacts = list_contacts(scene->document);
+  g_autoptr(GArray) points = g_array_new(FALSE, FALSE, sizeof(RvPoint));
+  for (guint i = 0; i < contacts->len; i++)
+    g_array_append_val(points, g_array_index(contacts, Contact, i).at);
+  g_autoptr(GArray) inside = rv_lasso_points(job->device, points, outline, corners);
+  for (guint i = 0; i < inside->len; i++)
+    select_units_on(scene, (int)g_array_index(inside, guint32, i), into);
+}
+
 const RvView rv_probe_view = {.name = "probe",
                               .title = "Probe",
                               .needs = RV_PART_RECORDING,
                               .draw = draw,
                               .describe = describe,
-                              .pick = pick};
+                              .pick = pick,
+                              .lasso = lasso};
 const RvView rv_probe_file_view = {
     .name = "probe", .title = "Probe", .needs = RV_PART_PROBE, .draw = draw, .describe = describe};

@@ -3,6 +3,7 @@
 /* A row is this many standard deviations of the noise tall, and the colour bar half as many. */
 #define ROW_DEVIATIONS 16
 #define MAD_PER_DEVIATION 0.6745
+#define PICK_SECONDS 0.002
 
 enum { MOST_AUTOMATIC_LINES = 64, MOST_NAMED_CHANNELS = 32, MARKED_CHANNELS = 4 };
 enum { SIGNAL, STYLE, GAIN };
@@ -34,6 +35,7 @@ typedef struct {
   int *rows;  /* [channel]: its row */
   RvGrid grid;
   float *centred;
+  double span; /* of the signal: a row's height, or the colour bar's */
   double gain; /* rows per unit of the signal; 0 in an image */
 } Sheet;
 
@@ -210,77 +212,81 @@ static void add_detections(RvPlot *plot, const Sheet *sheet, RvColour colour) {
   add_rings(plot, sheet, points, colour, label);
 }
 
-static guint32 first_spike_from(const RvSpikes *spikes, const RvUnit *unit, gint64 time) {
-  guint32 low = 0, high = unit->count;
-  while (low < high) {
-    const guint32 middle = low + (high - low) / 2;
-    if (spikes->times[unit->spikes[middle]] < time)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
-}
-
 /* On lines a unit's spikes are traced over in its colour; on an image they are ringed. */
 static void add_unit(RvPlot *plot, const Sheet *sheet, const RvSpikes *spikes, const RvUnit *unit,
-                     RvColour colour) {
+                     RvStyle style) {
   const gint64 start = sheet->preview->start;
   const gboolean traced = sheet->gain > 0;
   const int length = traced ? spikes->waveform_samples : 1,
             before = traced ? spikes->peak_sample : 0;
   const int channels = MIN(unit->waveform.channel_count, traced ? MARKED_CHANNELS : 1);
-  const guint32 end = first_spike_from(spikes, unit, start + sheet->preview->count);
+  const guint32 end = rv_unit_count_before(unit, spikes, start + sheet->preview->count);
   g_autoptr(GArray) points = g_array_new(FALSE, FALSE, sizeof(RvPoint));
-  for (guint32 i = first_spike_from(spikes, unit, start); i < end; i++)
+  for (guint32 i = rv_unit_count_before(unit, spikes, start); i < end; i++)
     for (int c = 0; c < channels; c++)
       for (int t = 0; t < length; t++) {
         const RvPoint at =
             locate(sheet, spikes->times[unit->spikes[i]] - before + t, unit->waveform.channels[c]);
         g_array_append_val(points, at);
       }
-  g_autofree char *label = g_strdup_printf("Unit %d", unit->id);
   if (traced && length > 0)
     rv_plot_add_lines(plot, sheet->device, (const void *)points->data, (int)points->len / length,
-                      length, (RvStyle){colour, 1.25F, label});
+                      length, style);
   else
-    add_rings(plot, sheet, points, colour, label);
+    add_rings(plot, sheet, points, style.colour, style.label);
+}
+
+static gboolean has_units(const Sheet *sheet, const RvScene *scene) {
+  const RvSorting *sorting = scene->document->sorting;
+  return sorting && sorting->spikes->channel_count == sheet->grid.rows;
 }
 
 static void add_spikes(RvPlot *plot, const Sheet *sheet, const RvScene *scene) {
-  const RvSorting *sorting = scene->document->sorting;
-  const GArray *units = scene->selection->units;
-  const gboolean has_units =
-      sorting && units->len && sorting->spikes->channel_count == sheet->grid.rows;
+  const guint count = has_units(sheet, scene) ? scene->selection->units->len : 0;
   const RvColour alone = sheet->gain > 0 ? rv_colour_nth(1) : RV_COLOUR_INK;
-  add_detections(plot, sheet, has_units ? rv_colour_fade(RV_COLOUR_INK, 0.55) : alone);
-  for (guint i = 0; has_units && i < units->len; i++) {
-    const RvUnit *unit = rv_sorting_find_unit(sorting, g_array_index(units, int, i));
-    if (unit)
-      add_unit(plot, sheet, sorting->spikes, unit, rv_colour_nth((int)i));
+  add_detections(plot, sheet, count ? rv_colour_fade(RV_COLOUR_INK, 0.55) : alone);
+  for (guint i = 0; i < count; i++) {
+    const RvUnit *unit = rv_find_selected_unit(scene, i);
+    if (!unit)
+      continue;
+    const RvSpikes *spikes = scene->document->sorting->spikes;
+    g_autofree char *label = g_strdup_printf("Unit %d", unit->id);
+    add_unit(plot, sheet, spikes, unit, (RvStyle){rv_colour_nth((int)i), 1.25F, label});
+    g_autoptr(GArray) lassoed = rv_unit_filter_spikes(unit, scene->selection->spikes, TRUE);
+    const RvUnit part = {
+        .count = lassoed->len, .spikes = (guint32 *)lassoed->data, .waveform = unit->waveform};
+    if (part.count > 0)
+      add_unit(plot, sheet, spikes, &part, (RvStyle){RV_COLOUR_INK, 2.5F, "Lassoed"});
   }
+}
+
+/* Readies the sheet for drawing. FALSE if it has no values. */
+static gboolean scale_sheet(Sheet *sheet, const RvJob *job) {
+  if (!sheet->grid.values || !sheet->grid.columns)
+    return FALSE;
+  if (sheet->signal == RV_SIGNAL_RAW)
+    remove_offsets(sheet);
+  /* The residual is on the whitened signal's scale, so that the two can be compared. */
+  const double noise = sheet->signal >= RV_SIGNAL_WHITENED ? 1 : estimate_noise(&sheet->grid);
+  const int style = (int)rv_job_number(job, &params[STYLE]);
+  sheet->span = ROW_DEVIATIONS * noise / rv_job_number(job, &params[GAIN]);
+  if (style == STYLE_LINES || (style == STYLE_AUTO && sheet->grid.rows <= MOST_AUTOMATIC_LINES))
+    sheet->gain = 1 / sheet->span;
+  return TRUE;
 }
 
 static RvPlot *draw(RvJob *job, const RvScene *scene, GError **error) {
   g_auto(Sheet) sheet = sheet_make(job, scene->document);
-  if (!sheet.grid.values || !sheet.grid.columns)
+  if (!scale_sheet(&sheet, job))
     return rv_plot_new_message(sheet.signal == RV_SIGNAL_RESIDUAL
                                    ? "Sort the recording to see what its units leave unexplained."
                                    : "This sorter does not show that signal.");
-  if (sheet.signal == RV_SIGNAL_RAW)
-    remove_offsets(&sheet);
-  /* The residual is on the whitened signal's scale, so that the two can be compared. */
-  const double noise = sheet.signal >= RV_SIGNAL_WHITENED ? 1 : estimate_noise(&sheet.grid);
-  const double span = ROW_DEVIATIONS * noise / rv_job_number(job, &params[GAIN]);
-  const int style = (int)rv_job_number(job, &params[STYLE]);
-  if (style == STYLE_LINES || (style == STYLE_AUTO && sheet.grid.rows <= MOST_AUTOMATIC_LINES))
-    sheet.gain = 1 / span;
-
   RvPlot *plot = new_plot(&sheet, scene->viewport);
   if (sheet.gain > 0) {
     add_lines(plot, &sheet);
   } else {
-    plot->colour = (RvAxis){"Signal", sheet.unit, -span / 2, span / 2, RV_AXIS_DIVERGING};
+    plot->colour =
+        (RvAxis){"Signal", sheet.unit, -sheet.span / 2, sheet.span / 2, RV_AXIS_DIVERGING};
     rv_plot_add_heatmap(plot, job->device, &sheet.grid, signal_names[sheet.signal]);
   }
   add_spikes(plot, &sheet, scene);
@@ -289,6 +295,60 @@ static RvPlot *draw(RvJob *job, const RvScene *scene, GError **error) {
   if (plot->layers->len)
     rv_plot_set_message(plot, "%s", captions[sheet.signal]);
   return plot;
+}
+
+/* RvPoint: the peaks of a unit's spikes in the preview, which start with its spike number `first`.
+ */
+static GArray *list_peaks(const Sheet *sheet, const RvSpikes *spikes, const RvUnit *unit,
+                          guint32 *first) {
+  const RvPreview *preview = sheet->preview;
+  const guint32 end = rv_unit_count_before(unit, spikes, preview->start + preview->count);
+  GArray *peaks = g_array_new(FALSE, FALSE, sizeof(RvPoint));
+  *first = rv_unit_count_before(unit, spikes, preview->start);
+  for (guint32 i = *first; i < end && unit->waveform.channel_count > 0; i++) {
+    const RvPoint at = locate(sheet, spikes->times[unit->spikes[i]], unit->waveform.channels[0]);
+    g_array_append_val(peaks, at);
+  }
+  return peaks;
+}
+
+/* The unit of the nearest spike, if one is near. */
+static void pick(RvJob *job, const RvScene *scene, RvPoint at, RvSelection *into) {
+  g_auto(Sheet) sheet = sheet_make(job, scene->document);
+  const RvSorting *sorting = scene->document->sorting;
+  const RvUnit *nearest = NULL;
+  double least = 1;
+  for (guint u = 0; sheet.grid.values && has_units(&sheet, scene) && u < sorting->units->len; u++) {
+    guint32 first;
+    g_autoptr(GArray) peaks = list_peaks(&sheet, sorting->spikes, sorting->units->pdata[u], &first);
+    for (guint i = 0; i < peaks->len; i++) {
+      const RvPoint peak = g_array_index(peaks, RvPoint, i);
+      const double gap = hypot((peak.x - at.x) / PICK_SECONDS, (peak.y - at.y) / MARKED_CHANNELS);
+      nearest = gap < least ? sorting->units->pdata[u] : nearest;
+      least = MIN(gap, least);
+    }
+  }
+  if (nearest)
+    g_array_append_val(into->units, nearest->id);
+}
+
+static void lasso(RvJob *job, const RvScene *scene, const RvPoint *outline, int corners,
+                  RvSelection *into) {
+  g_auto(Sheet) sheet = sheet_make(job, scene->document);
+  if (!has_units(&sheet, scene) || !scale_sheet(&sheet, job))
+    return;
+  for (guint u = 0; u < scene->selection->units->len; u++) {
+    const RvUnit *unit = rv_find_selected_unit(scene, u);
+    if (!unit)
+      continue;
+    guint32 first;
+    g_autoptr(GArray) peaks = list_peaks(&sheet, scene->document->sorting->spikes, unit, &first);
+    g_autoptr(GArray) inside = rv_lasso_points(job->device, peaks, outline, corners);
+    guint32 *spikes = (guint32 *)inside->data;
+    for (guint i = 0; i < inside->len; i++)
+      spikes[i] = unit->spikes[first + spikes[i]];
+    rv_indices_add(into->spikes, spikes, inside->len);
+  }
 }
 
 static char *describe(RvJob *job, const RvScene *scene, RvPoint at) {
@@ -311,4 +371,6 @@ const RvView rv_traces_view = {
     .params = params,
     .draw = draw,
     .describe = describe,
+    .pick = pick,
+    .lasso = lasso,
 };

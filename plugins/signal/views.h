@@ -3,7 +3,18 @@
 
 #include "api/reduce.h"
 
-extern const RvView rv_traces_view, rv_probe_view, rv_probe_file_view, rv_drift_view;
+extern const RvView rv_traces_view, rv_probe_view, rv_probe_file_view, rv_drift_view,
+    rv_positions_view;
+
+/* NULL if the sorting does not have it. */
+static inline const RvUnit *rv_find_selected_unit(const RvScene *scene, guint place) {
+  return rv_sorting_find_unit(scene->document->sorting,
+                              g_array_index(scene->selection->units, int, place));
+}
+
+/* The guint32 places of those of the RvPoint entries that lie inside an outline. */
+GArray *rv_lasso_points(RvDevice *device, const GArray *points, const RvPoint *outline,
+                        int corners);
 
 /* As "dead", and the colour in which every view flags it. */
 const char *rv_channel_state_name(RvChannelState state);

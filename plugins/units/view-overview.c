@@ -1,9 +1,32 @@
-/* All units at once, in order of depth: their spikes as a raster, and how alike they look. */
+/* All units at once: their spikes as a raster, and how alike they look. */
 #include "api/similarity.h"
 #include "views.h"
 
-static RvAxis unit_axis(const GPtrArray *order) {
-  return (RvAxis){.label = "Unit, by depth", .min = -0.5, .max = order->len - 0.5};
+/* RvUnit: those that the table lists, or else all by depth. */
+static GPtrArray *list_rows(const RvScene *scene) {
+  const RvSorting *sorting = scene->document->sorting;
+  const GArray *listed = scene->selection->listed;
+  if (!listed)
+    return order_by_depth(sorting);
+  GPtrArray *rows = g_ptr_array_new();
+  for (guint i = 0; i < listed->len; i++) {
+    const RvUnit *unit = rv_sorting_find_unit(sorting, g_array_index(listed, int, i));
+    if (unit)
+      g_ptr_array_add(rows, (gpointer)unit);
+  }
+  return rows;
+}
+
+static RvPlot *new_empty_plot(const RvScene *scene) {
+  return rv_plot_new_message(scene->selection->listed ? "No unit passes the filter" : NO_UNITS);
+}
+
+static RvAxis unit_axis(const RvScene *scene, const GPtrArray *order) {
+  const gboolean listed = scene->selection->listed != NULL;
+  return (RvAxis){.label = listed ? "Unit, as listed" : "Unit, by depth",
+                  .min = -0.5,
+                  .max = order->len - 0.5,
+                  .flags = listed ? RV_AXIS_REVERSED : 0};
 }
 
 static void name_units(GArray *ticks, const GPtrArray *order) {
@@ -12,7 +35,7 @@ static void name_units(GArray *ticks, const GPtrArray *order) {
 }
 
 static const RvUnit *find_at(const RvScene *scene, double at) {
-  g_autoptr(GPtrArray) order = order_by_depth(scene->document->sorting);
+  g_autoptr(GPtrArray) order = list_rows(scene);
   return at >= -0.5 && at < order->len - 0.5 ? order->pdata[(guint)(at + 0.5)] : NULL;
 }
 
@@ -36,10 +59,10 @@ static void add_lassoed(RvPlot *plot, RvJob *job, const RvScene *scene, const GP
 
 static RvPlot *draw_raster(RvJob *job, const RvScene *scene, GError **error) {
   const RvSorting *sorting = scene->document->sorting;
-  g_autoptr(GPtrArray) order = order_by_depth(sorting);
+  g_autoptr(GPtrArray) order = list_rows(scene);
   if (order->len == 0)
-    return rv_plot_new_message(NO_UNITS);
-  RvPlot *plot = rv_plot_new(&scene->viewport, time_axis(sorting->spikes), unit_axis(order));
+    return new_empty_plot(scene);
+  RvPlot *plot = rv_plot_new(&scene->viewport, time_axis(sorting->spikes), unit_axis(scene, order));
   name_units(plot->y_ticks, order);
   g_autofree RvColour *colours = list_colours(scene);
   g_autoptr(GArray) clouds = g_array_new(FALSE, FALSE, sizeof(RvCloud));
@@ -69,7 +92,7 @@ static void pick_row(RvJob *job, const RvScene *scene, RvPoint at, RvSelection *
 
 static void lasso_rows(RvJob *job, const RvScene *scene, const RvPoint *outline, int corners,
                        RvSelection *into) {
-  g_autoptr(GPtrArray) order = order_by_depth(scene->document->sorting);
+  g_autoptr(GPtrArray) order = list_rows(scene);
   for (guint row = 0; row < order->len; row++) {
     const RvUnit *unit = order->pdata[row];
     RvCloud cloud = make_row(scene->document->sorting->spikes, unit, row, 0);
@@ -111,13 +134,15 @@ static GVariant *recall_similarity(RvJob *job, const RvSpikes *spikes, const GPt
 
 static RvPlot *draw_similarity(RvJob *job, const RvScene *scene, GError **error) {
   const RvSorting *sorting = scene->document->sorting;
-  g_autoptr(GPtrArray) order = order_by_depth(sorting);
-  if (order->len == 0 || !sorting->spikes->waveforms)
-    return rv_plot_new_message(order->len ? "The sorting has no waveforms" : NO_UNITS);
+  g_autoptr(GPtrArray) order = list_rows(scene);
+  if (order->len == 0)
+    return new_empty_plot(scene);
+  if (!sorting->spikes->waveforms)
+    return rv_plot_new_message("The sorting has no waveforms");
   g_autoptr(GVariant) scores = recall_similarity(job, sorting->spikes, order, error);
   if (!scores)
     return NULL;
-  RvAxis axis = unit_axis(order);
+  RvAxis axis = unit_axis(scene, order);
   RvPlot *plot = rv_plot_new(&scene->viewport, axis, axis);
   plot->colour = (RvAxis){.label = "Similarity", .max = 1};
   name_units(plot->x_ticks, order);

@@ -134,8 +134,9 @@ int main(int argc, char **argv) {
     return 2;
   }
   results = json_object_new();
+  driver_isolate(argv[3]);
   g_strfreev(rv_load_plugins());
-  driver_init(argv[3]);
+  driver_init();
   RvWindow *window = driver_open_window();
   record("ready", since(start));
   woke = g_get_monotonic_time();

@@ -9,7 +9,7 @@
 
 static GtkApplication *application;
 
-void driver_init(const char *home) {
+void driver_isolate(const char *home) {
   g_setenv("XDG_DATA_HOME", home, TRUE);
   g_setenv("XDG_CONFIG_HOME", home, TRUE);
   g_setenv("GSETTINGS_BACKEND", "memory", TRUE);
@@ -19,6 +19,9 @@ void driver_init(const char *home) {
   g_setenv("GDK_BACKEND", "x11", TRUE);
   g_setenv("GTK_A11Y", "test", TRUE);
   g_setenv("DBUS_SESSION_BUS_ADDRESS", "disabled:", TRUE);
+}
+
+void driver_init(void) {
   application = rv_application_new(NULL);
   if (!g_application_register(G_APPLICATION(application), NULL, NULL))
     g_error("the application did not start");
@@ -69,20 +72,33 @@ RvWindow *driver_open_window(void) {
 void driver_close_window(RvWindow *window) {
   g_autoptr(RvWindow) last = g_object_ref(window);
   gtk_window_close(GTK_WINDOW(window));
+  if (gtk_widget_get_visible(GTK_WIDGET(window)))
+    g_free(driver_answer("accept"));
   WAIT_UNTIL(!gtk_widget_get_visible(GTK_WIDGET(window)) && !rv_work_is_pending());
 }
 
-gpointer driver_find(gpointer root, GType type, const char *name) {
-  if (!gtk_widget_get_mapped(root))
-    return NULL;
-  if (g_type_is_a(G_OBJECT_TYPE(root), type) &&
-      (!name || g_str_equal(gtk_widget_get_name(root), name)))
-    return root;
-  gpointer found = NULL;
-  for (GtkWidget *child = gtk_widget_get_first_child(root); child && !found;
+static void collect(GtkWidget *widget, GType type, GPtrArray *found) {
+  if (!gtk_widget_get_mapped(widget))
+    return;
+  if (g_type_is_a(G_OBJECT_TYPE(widget), type))
+    g_ptr_array_add(found, widget);
+  for (GtkWidget *child = gtk_widget_get_first_child(widget); child;
        child = gtk_widget_get_next_sibling(child))
-    found = driver_find(child, type, name);
+    collect(child, type, found);
+}
+
+GPtrArray *driver_list(gpointer root, GType type) {
+  GPtrArray *found = g_ptr_array_new();
+  collect(root, type, found);
   return found;
+}
+
+gpointer driver_find(gpointer root, GType type, const char *name) {
+  g_autoptr(GPtrArray) found = driver_list(root, type);
+  for (guint i = 0; i < found->len; i++)
+    if (!name || g_str_equal(gtk_widget_get_name(found->pdata[i]), name))
+      return found->pdata[i];
+  return NULL;
 }
 
 RvPlotArea *driver_find_plot(gpointer root, const char *view) {
@@ -181,6 +197,13 @@ void driver_set_control(gpointer root, const char *param, const char *text) {
   g_signal_emit_by_name(entry, "activate");
 }
 
+void driver_respond(AdwMessageDialog *dialog, const char *response) {
+  g_autoptr(GtkWidget) kept = g_object_ref(GTK_WIDGET(dialog));
+  gtk_widget_set_visible(kept, FALSE);
+  adw_message_dialog_response(dialog, response);
+  gtk_window_destroy(GTK_WINDOW(dialog));
+}
+
 char *driver_answer(const char *response) {
   AdwMessageDialog *dialog = NULL;
   WAIT_UNTIL((dialog = driver_find_dialog(ADW_TYPE_MESSAGE_DIALOG)));
@@ -188,9 +211,7 @@ char *driver_answer(const char *response) {
   if (!adw_message_dialog_has_response(dialog, response))
     g_error("“%s: %s” cannot be answered with %s", adw_message_dialog_get_heading(dialog), body,
             response);
-  gtk_widget_set_visible(GTK_WIDGET(dialog), FALSE);
-  adw_message_dialog_response(dialog, response);
-  gtk_window_destroy(GTK_WINDOW(dialog));
+  driver_respond(dialog, response);
   return body;
 }
 

@@ -4,10 +4,13 @@
 #include "ui/plot-area.h"
 #include "ui/window.h"
 
-/* Once, with the plugins loaded. The user's settings and files are kept out of it. */
-void driver_init(const char *home);
+/* First of all: keeps the user's settings and files out of it. */
+void driver_isolate(const char *home);
+/* Once, with the plugins loaded. */
+void driver_init(void);
 
 RvWindow *driver_open_window(void);
+/* Agrees to any question about that. */
 void driver_close_window(RvWindow *window);
 
 /* Runs the main loop until the condition holds, and fails if that takes minutes. */
@@ -18,6 +21,8 @@ void driver_turn(gint64 began, const char *awaited);
 /* Until no work is left and all of it is on the screen. */
 void driver_settle(RvWindow *window);
 
+/* The widgets that are shown and have this type. */
+GPtrArray *driver_list(gpointer root, GType type);
 /* The first widget that is shown and has this type and, unless NULL, this name. */
 gpointer driver_find(gpointer root, GType type, const char *name);
 RvPlotArea *driver_find_plot(gpointer root, const char *view);
@@ -35,6 +40,7 @@ void driver_click(gpointer widget, double x, double y);
 void driver_activate(RvWindow *window, const char *detailed_action);
 /* Types a value into the control of a parameter. */
 void driver_set_control(gpointer root, const char *param, const char *text);
+void driver_respond(AdwMessageDialog *dialog, const char *response);
 /* Waits for a message dialog, answers it, and returns its body. */
 char *driver_answer(const char *response);
 /* Waits for a dialog that asks where to save, and answers it. */

@@ -7,4 +7,10 @@ if is_variable('ui')
     'dependencies': [ui],
     'display': true,
   }
+  tests += {
+    'name': 'soak',
+    'sources': files('test-soak.c', 'monkey.c', 'driver.c'),
+    'dependencies': [ui],
+    'display': true,
+  }
 endif

@@ -366,9 +366,10 @@ static void test_import_and_bad_input(void) {
 }
 
 int main(int argc, char **argv) {
-  test_init(&argc, &argv);
   g_autofree char *home = g_dir_make_tmp("ranvier-window-XXXXXX", NULL);
-  driver_init(home);
+  driver_isolate(home);
+  test_init(&argc, &argv);
+  driver_init();
   g_test_add_func("/window/recording", test_recording);
   g_test_add_func("/window/network", test_network);
   g_test_add_func("/window/import-and-bad-input", test_import_and_bad_input);
