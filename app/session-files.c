@@ -101,6 +101,10 @@ void rv_session_open(RvSession *self, const char *path, const RvSettings *option
   rv_lane_add(self->lanes[RV_SESSION_OPENING], work);
 }
 
+gboolean rv_session_is_opening(RvSession *self) {
+ return rv_lane_is_busy(self->lanes[RV_SESSION_OPENING]);
+}
+
 const RvSettings *rv_session_get_options(RvSession *self) { return self->options; }
 
 static gboolean run_locate(RvWork *work, GError **error) {
@@ -153,7 +157,11 @@ void rv_session_export(RvSession *self, const char *format, const char *path) {
 }
 
 static gboolean run_figure(RvWork *work, GError **error) {
-  return rv_export_figure(work->job, work->data, work->path, error);
+  const RvFigureRequest *request = work->data;
+  for (int i = 0; i < request->panel_count; i++)
+    if (!rv_document_require(request->document, request->panels[i].view->needs, error))
+      return FALSE;
+  return rv_export_figure(work->job, request, work->path, error);
 }
 
 static void clear_figure(gpointer request) {
@@ -194,6 +202,8 @@ static gboolean run_command(RvWork *work, GError **error) {
   if (!first)
     return FALSE;
   g_ptr_array_add(command->call.inputs, first);
+  if (!rv_document_require(first, command->command->needs, error))
+    return FALSE;
   if (command->other) {
     RvDocument *other = rv_open(work->job, command->other, error);
     if (!other)

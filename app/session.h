@@ -39,6 +39,8 @@ void rv_session_set_device(RvSession *self, RvDevice *device);
 
 /* The open work stays if this fails. `options` are those of rv_open(), or NULL. */
 void rv_session_open(RvSession *self, const char *path, const RvSettings *options);
+/* Whether the document may be about to give way to another. */
+gboolean rv_session_is_opening(RvSession *self);
 /* Those that the document was opened with. */
 const RvSettings *rv_session_get_options(RvSession *self);
 /* Gives a sorting the recording that it could not find. */

@@ -94,9 +94,31 @@ static void add_lines(RvLayout *self, const GPtrArray *lines, double x, double y
     add_text(self, lines->pdata[i], x, y + (i + 0.5) * LINE * em(self), align);
 }
 
+/* Where the text's last clause starts, or NULL if it has only one. */
+static char *find_last_clause(char *text) {
+  char *found = NULL;
+  for (char *mark = text; (mark = strpbrk(mark, ",;.")); mark++)
+    found = mark[1] == ' ' ? mark : found;
+  return found;
+}
+
+/* As many whole clauses as fit before `end`. They start above the axis if that makes room. */
+static void add_caption(RvLayout *self, double end) {
+  const double unit = em(self);
+  g_autofree char *text = g_strdup(self->plot->message);
+  while (width_of(self, text) > end - EDGE * unit) {
+    char *clause = find_last_clause(text);
+    if (!clause)
+      return;
+    *clause = '\0';
+  }
+  const double usual = self->area.x0 + GAP * unit;
+  add_text(self, text, usual + width_of(self, text) <= end ? usual : EDGE * unit, TOP_LINE * unit, 0);
+}
+
 static void add_message(RvLayout *self, double legend_start) {
   const RvRect area = self->area;
-  const double unit = em(self), room = legend_start - area.x0;
+  const double unit = em(self);
   g_autoptr(GPtrArray) footnote = rv_layout_footnote(self, area.x1 - area.x0);
   if (!self->plot->layers->len) {
     g_autoptr(GPtrArray) lines =
@@ -107,10 +129,7 @@ static void add_message(RvLayout *self, double legend_start) {
     add_lines(self, footnote, EDGE * unit,
               self->surface->height - (GAP + footnote->len * LINE) * unit, 0);
   } else {
-    g_autoptr(GPtrArray) lines = wrap(self, self->plot->message, room - 1.5 * unit);
-    g_autofree char *first = g_strconcat(lines->pdata[0], lines->len > 1 ? "…" : "", NULL);
-    if (width_of(self, first) + GAP * unit <= room)
-      add_text(self, first, area.x0 + GAP * unit, TOP_LINE * unit, 0);
+    add_caption(self, legend_start);
   }
 }
 

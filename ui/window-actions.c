@@ -221,7 +221,6 @@ static void update_buttons(RvWindow *self, const RvDocument *document) {
   gtk_widget_set_visible(GTK_WIDGET(self->export), is_open);
   gtk_widget_set_visible(GTK_WIDGET(self->analyse),
                          document->sorting || document->model || document->activity);
-  gtk_widget_set_sensitive(GTK_WIDGET(self->analyse), !rv_session_is_sorting(self->session));
   gtk_widget_set_visible(self->sort, document->recording && self->page == RV_PAGE_RECORDING);
   gtk_widget_set_visible(self->history, document->sorting && self->page != RV_PAGE_RECORDING);
   gtk_widget_set_visible(self->transport, document->model != NULL);
@@ -230,25 +229,35 @@ static void update_buttons(RvWindow *self, const RvDocument *document) {
                                               : "media-playback-start-symbolic");
 }
 
-void rv_window_update_actions(RvWindow *self) {
+/* These ask questions, whose answers must not find another file open. */
+static void update_questions(RvWindow *self, const RvDocument *document) {
   RvSession *session = self->session;
-  const RvDocument *document = rv_session_get_document(session);
-  const gboolean can_sort = document->recording && !rv_session_is_sorting(session);
-  const gboolean can_save =
-      rv_session_can_edit(session, RV_EDIT_SAVE) || (document->model && !document->sorting);
-  for (RvEdit edit = 0; edit < RV_EDIT_SAVE; edit++)
-    enable(self, edits[edit], rv_session_can_edit(session, edit));
+  const gboolean stays = document->path && !rv_session_is_opening(session);
+  const gboolean is_whole = stays && !rv_session_is_sorting(session);
+  const gboolean has_units = stays && rv_session_can_edit(session, RV_EDIT_SAVE);
+  const gboolean can_save = has_units || (stays && document->model && !document->sorting);
   enable(self, "save", can_save);
   enable(self, "save-as", can_save);
   enable(self, "import",
-         document->streams->len > 0 && !(document->sorting && document->sorting->source));
-  enable(self, "locate", document->sorting != NULL);
-  enable(self, "sort", can_sort);
-  enable(self, "tune", can_sort && rv_session_can_edit(session, RV_EDIT_SAVE));
+         stays && document->streams->len > 0 && !(document->sorting && document->sorting->source));
+  enable(self, "locate", stays && document->sorting);
+  enable(self, "sort", is_whole && document->recording);
+  enable(self, "tune", has_units && document->recording);
+  enable(self, "command", is_whole);
+  enable(self, "export", is_whole);
+  enable(self, "export-page", stays);
+  enable(self, "export-view", stays);
+  enable(self, "export-replay", stays && document->network);
+}
+
+void rv_window_update_actions(RvWindow *self) {
+  const RvDocument *document = rv_session_get_document(self->session);
+  for (RvEdit edit = 0; edit < RV_EDIT_SAVE; edit++)
+    enable(self, edits[edit], rv_session_can_edit(self->session, edit));
   enable(self, "run", document->network != NULL);
   enable(self, "step", document->network != NULL);
   enable(self, "reset", document->network != NULL);
   enable(self, "apply", document->model != NULL);
-  enable(self, "export-page", document->path != NULL);
+  update_questions(self, document);
   update_buttons(self, document);
 }

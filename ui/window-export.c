@@ -115,8 +115,7 @@ static void fill_menu(GtkMenuButton *button, gpointer data) {
     const RvExtension *extension = extensions->pdata[i];
     const RvFormat *format = extension->table;
     g_autofree char *label = g_strconcat(format->title, "…", NULL);
-    if (format->write && !rv_session_is_sorting(self->session) &&
-        rv_session_has(self->session, format->writes))
+    if (rv_format_is_offered(format) && rv_session_has(self->session, format->writes))
       rv_menu_append(formats, label, "win.export", extension->name);
   }
   g_menu_append_section(menu, NULL, G_MENU_MODEL(figures));

@@ -181,5 +181,5 @@ static void lasso(RvJob *job, const RvScene *scene, const RvPoint *outline, int 
     select_unit(into, rv_sorting_get_unit(map.sorting, g_array_index(inside, guint32, i))->id);
 }
 
-const RvView clusters_view = {"clusters", "Cluster map", RV_PART_SORTING, params, draw, describe,
+const RvView clusters_view = {"clusters", "Cluster Map", RV_PART_SORTING, params, draw, describe,
                               pick,       lasso};

@@ -173,4 +173,4 @@ static RvPlot *draw_rates(RvJob *job, const RvScene *scene, GError **error) {
                      (int)CLAMP(time.max / 2, 10, MOST_RATE_BINS));
 }
 
-const RvView rates_view = {"firing", "Firing rate", RV_PART_SORTING, NULL, draw_rates};
+const RvView rates_view = {"firing", "Firing Rate", RV_PART_SORTING, NULL, draw_rates};

@@ -131,11 +131,35 @@ static void test_drift(Fixture *f, gconstpointer unused) {
   g_assert_cmpstr(plot->message, ==, "Up to 5 µm of drift");
 }
 
+static void assert_lassoes_first_spike(Fixture *f, const char *name, RvRect box) {
+  g_autoptr(RvSelection) found = rv_selection_new();
+  const RvPoint outline[] = {{box.x0, box.y0}, {box.x1, box.y0}, {box.x1, box.y1}, {box.x0, box.y1}};
+  view(name)->lasso(f->job, &f->scene, outline, 4, found);
+  g_assert_cmpmem(found->spikes->data, found->spikes->len * sizeof(guint32), &(guint32){0},
+                  sizeof(guint32));
+}
+
+static void test_selecting(Fixture *f, gconstpointer unused) {
+  add_sorting(f->document);
+  view("recording-traces")->pick(f->job, &f->scene, (RvPoint){3.06, 2}, f->selection);
+  g_assert_cmpuint(f->selection->units->len, ==, 0);
+  view("recording-traces")->pick(f->job, &f->scene, (RvPoint){3.041, 2}, f->selection);
+  g_assert_cmpuint(f->selection->units->len, ==, 1);
+  assert_lassoes_first_spike(f, "recording-traces", (RvRect){3.03, 3.05, 0.5, 2});
+  assert_lassoes_first_spike(f, "drift", (RvRect){0, 10, 50, 60});
+  assert_lassoes_first_spike(f, "positions", (RvRect){-5, 5, 50, 60});
+
+  g_autoptr(RvSelection) found = rv_selection_new();
+  view("probe")->lasso(f->job, &f->scene, (RvPoint[]){{-999, 50}, {999, 50}, {0, 70}}, 3, found);
+  g_assert_cmpuint(found->units->len, ==, 1);
+}
+
 int main(int argc, char **argv) {
   test_init(&argc, &argv);
   g_test_add("/signal/traces", Fixture, NULL, set_up, test_traces, tear_down);
   g_test_add("/signal/trace-image", Fixture, NULL, set_up, test_trace_image, tear_down);
   g_test_add("/signal/probe", Fixture, NULL, set_up, test_probe, tear_down);
   g_test_add("/signal/drift", Fixture, NULL, set_up, test_drift, tear_down);
+  g_test_add("/signal/selecting", Fixture, NULL, set_up, test_selecting, tear_down);
   return g_test_run();
 }

@@ -2,6 +2,7 @@
 #include "driver.h"
 
 #include "tests/support/support.h"
+#include "ui/panel.h"
 #include "ui/panes.h"
 #include "ui/unit-table.h"
 
@@ -91,6 +92,7 @@ static void tune_and_sort(RvWindow *window) {
   driver_settle(window);
   const gint64 spikes = get_document(window)->sorting->spikes->count;
   driver_set_control(window, "threshold", "");
+  driver_set_control(window, "highpass", "280");
   driver_settle(window);
   g_assert_cmpint(get_document(window)->sorting->spikes->count, >, spikes);
 }
@@ -121,6 +123,18 @@ static void lasso_left_half(RvWindow *window, const char *view) {
   driver_settle(window);
 }
 
+/* A triangle over the plot's lower left half. */
+static void lasso_with_keys(RvWindow *window, const char *view) {
+  gtk_widget_grab_focus(GTK_WIDGET(driver_find_plot(window, view)));
+  press(window, "--delay 0 --repeat 10 ctrl+Left ctrl+Up");
+  press(window, "--delay 0 c key --delay 0 --repeat 20 ctrl+Down key c");
+  press(window, "--delay 0 --repeat 20 ctrl+Right key c");
+  const guint lassoed = get_selection(window)->spikes->len;
+  g_assert_true(lassoed > 0 && lassoed < get_selected_unit(window, 0)->count);
+  press(window, "Delete");
+  g_assert_cmpuint(get_selection(window)->spikes->len, ==, 0);
+}
+
 static void curate(RvWindow *window) {
   const guint units = count_units(window);
   press(window, "Down");
@@ -132,6 +146,7 @@ static void curate(RvWindow *window) {
   g_assert_cmpuint(count_units(window), ==, units - 1);
   g_assert_cmpuint(get_selected_unit(window, 0)->count, ==, both);
 
+  lasso_with_keys(window, "amplitudes");
   lasso_left_half(window, "amplitudes");
   const guint lassoed = get_selection(window)->spikes->len;
   g_assert_true(lassoed > 0 && lassoed < both);
@@ -178,6 +193,33 @@ static void assert_steps_survive(RvWindow *window) {
   g_assert_true(rv_session_can_edit(session, RV_EDIT_UNDO));
 }
 
+static void assert_raster_follows_table(RvWindow *window) {
+  RvPlotArea *raster = driver_find_plot(window, "raster");
+  g_assert_cmpuint(rv_plot_area_get_plot(raster)->y_ticks->len, ==, 1);
+  type_command(window, "f");
+  type_command(window, "s amplitude");
+  assert_plotted(window, "raster");
+  g_autoptr(GArray) rows = rv_unit_table_list(driver_find(window, RV_TYPE_UNIT_TABLE, "units"), FALSE);
+  const GArray *ticks = rv_plot_area_get_plot(raster)->y_ticks;
+  g_assert_cmpuint(ticks->len, ==, count_units(window));
+  for (guint i = 0; i < ticks->len; i++)
+    g_assert_cmpint(g_ascii_strtoll(g_array_index(ticks, RvTick, i).label, NULL, 10), ==,
+                    g_array_index(rows, RvUnitPair, i).other);
+}
+
+/* A new window has the last one's views, and the settings that the sorting was made with. */
+static void assert_reopens(const char *folder) {
+  RvWindow *window = driver_open_window();
+  rv_window_open(window, folder);
+  driver_settle(window);
+  g_auto(GStrv) changed = rv_settings_list(rv_session_get_settings(rv_window_get_session(window)));
+  g_assert_cmpstrv(changed, ((const char *[]){"highpass", NULL}));
+  assert_plotted(window, "positions");
+  driver_activate(window, "reset-layout");
+  g_assert_null(driver_find(window, RV_TYPE_PANEL, "positions"));
+  driver_close_window(window);
+}
+
 static void test_recording(void) {
   RvWindow *window = driver_open_window();
   tune_and_sort(window);
@@ -205,14 +247,18 @@ static void test_recording(void) {
                   count_units(window));
 
   press(window, "alt+3");
-  assert_plotted(window, "raster");
+  assert_raster_follows_table(window);
   assert_plotted(window, "similarity");
   driver_activate(window, "command::compare");
   g_free(driver_answer("accept"));
   g_free(driver_answer("close"));
   driver_settle(window);
   assert_plotted(window, "agreement");
+  press(window, "alt+2");
+  gtk_widget_activate_action(driver_find(window, RV_TYPE_PANEL, "features"), "panel.view", "s",
+                             "positions");
   driver_close_window(window);
+  assert_reopens(folder);
 }
 
 static const char model[] =

@@ -149,6 +149,46 @@ static void test_views_before_the_first_step_and_out_of_sight(void) {
   }
 }
 
+/* Neuron 0 fires at intervals of 10, 30, 10 and 30 ms, and neuron 3 once, at the end. */
+static Bench start_with_known_spikes(const char *view) {
+  Bench bench = {test_job_new(1, NULL), rv_document_new("made"), rv_selection_new()};
+  RvActivity *activity = bench.document->activity = rv_activity_new(1e-3, 0, 100);
+  RvSpikeTrain *train = rv_activity_add_train(activity, "cells", 4);
+  g_array_append_vals(train->steps, (gint64[]){0, 10, 40, 50, 80, 99}, 6);
+  g_array_append_vals(train->neurons, (guint32[]){0, 0, 0, 0, 0, 3}, 6);
+  RvTrace *trace = rv_activity_add_trace(activity, "cells", "I", "amp");
+  g_array_append_vals(trace->neurons, (guint32[]){3, 0}, 2);
+  for (int step = 0; step < 100; step++)
+    g_array_append_vals(trace->values, (double[]){1e-10, step % 2 ? 2e-10 : 4e-10}, 2);
+  bench.scene =
+      (RvScene){bench.document, bench.selection, {.width = 600, .height = 400, .scale = 1}};
+  bench.view = rv_registry_find(RV_KIND_VIEW, view);
+  return bench;
+}
+
+static void test_neuron_statistics(void) {
+  g_auto(Bench) bench = start_with_known_spikes("network-neurons");
+  assert_readout(&bench, 50, 0.5, "cells[0]: 5 spikes, 50 Hz, CV 0.50");
+  assert_readout(&bench, 10, 0, NULL);
+  rv_settings_set(bench.job->settings, "statistic", "f-i");
+  g_autoptr(RvPlot) plot = bench.view->draw(bench.job, &bench.scene, NULL);
+  g_assert_cmpstr(plot->x.unit, ==, "pA");
+  assert_readout(&bench, 100, 10, "cells[3]: 1 spike, 10 Hz");
+  const RvPoint outline[] = {{290, 40}, {310, 40}, {300, 60}};
+  bench.view->lasso(bench.job, &bench.scene, outline, 3, bench.selection);
+  g_assert_cmpmem(bench.selection->neurons->data, bench.selection->neurons->len * sizeof(guint32),
+                  &(guint32){0}, sizeof(guint32));
+}
+
+static void test_activity_map(void) {
+  g_auto(Bench) bench = start_with_known_spikes("network-sheet");
+  g_autoptr(RvPlot) plot = bench.view->draw(bench.job, &bench.scene, NULL);
+  RvBuffer *cells = g_array_index(plot->layers, RvLayer, 0).data;
+  g_assert_cmpmem(rv_buffer_fetch(bench.job->device, cells, cells->size), cells->size,
+                  ((float[]){2, 0, 0, 1}), 4 * sizeof(float));
+  assert_readout(&bench, 0.2, 0.9, "cells[2]");
+}
+
 int main(int argc, char **argv) {
   test_init(&argc, &argv);
   g_test_add_func("/network-views/overview-of-a-huge-projection",
@@ -160,5 +200,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/network-views/raster-picks-neurons", test_raster_picks_neurons);
   g_test_add_func("/network-views/before-the-first-step-and-out-of-sight",
                   test_views_before_the_first_step_and_out_of_sight);
+  g_test_add_func("/network-views/neuron-statistics", test_neuron_statistics);
+  g_test_add_func("/network-views/activity-map", test_activity_map);
   return g_test_run();
 }

@@ -1,8 +1,6 @@
 /* Each neuron's spikes in a row, the populations one above another. */
 #include "views.h"
 
-#define LASSO_NEURONS 64
-
 static RvCloud band_cloud(const Band *band, const RvActivity *activity) {
   return (RvCloud){
       .x = {.values = band->train->steps->data, .type = RV_COLUMN_INT64, .scale = activity->dt},

@@ -31,6 +31,11 @@ GArray *list_bands(const RvDocument *document) {
   return bands;
 }
 
+int count_neurons(GArray *bands) {
+  const Band *last = bands->len ? &g_array_index(bands, Band, bands->len - 1) : NULL;
+  return last ? last->first + last->size : 0;
+}
+
 const Band *find_band(GArray *bands, double neuron) {
   for (guint k = 0; k < bands->len; k++) {
     const Band *band = &g_array_index(bands, Band, k);

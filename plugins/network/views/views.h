@@ -3,7 +3,10 @@
 
 #include "api/reduce.h"
 
-extern const RvView raster_view, rates_view, traces_view, connectivity_view;
+extern const RvView raster_view, rates_view, traces_view, connectivity_view, neurons_view, sheet_view;
+
+/* The most that one lasso selects. */
+#define LASSO_NEURONS 64
 
 /* A population's place in the numbering of RvSelection.neurons. */
 typedef struct {
@@ -14,6 +17,7 @@ typedef struct {
 
 /* Of the network or, if the document has none, of the recorded spikes. */
 GArray *list_bands(const RvDocument *document);
+int count_neurons(GArray *bands);
 /* NULL if there is none. */
 const Band *find_band(GArray *bands, double neuron);
 /* As "cells[12]". */
