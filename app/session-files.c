@@ -102,7 +102,7 @@ void rv_session_open(RvSession *self, const char *path, const RvSettings *option
 }
 
 gboolean rv_session_is_opening(RvSession *self) {
- return rv_lane_is_busy(self->lanes[RV_SESSION_OPENING]);
+  return rv_lane_is_busy(self->lanes[RV_SESSION_OPENING]);
 }
 
 const RvSettings *rv_session_get_options(RvSession *self) { return self->options; }

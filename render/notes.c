@@ -113,7 +113,8 @@ static void add_caption(RvLayout *self, double end) {
     *clause = '\0';
   }
   const double usual = self->area.x0 + GAP * unit;
-  add_text(self, text, usual + width_of(self, text) <= end ? usual : EDGE * unit, TOP_LINE * unit, 0);
+  add_text(self, text, usual + width_of(self, text) <= end ? usual : EDGE * unit, TOP_LINE * unit,
+           0);
 }
 
 static void add_message(RvLayout *self, double legend_start) {

@@ -133,7 +133,8 @@ static void test_drift(Fixture *f, gconstpointer unused) {
 
 static void assert_lassoes_first_spike(Fixture *f, const char *name, RvRect box) {
   g_autoptr(RvSelection) found = rv_selection_new();
-  const RvPoint outline[] = {{box.x0, box.y0}, {box.x1, box.y0}, {box.x1, box.y1}, {box.x0, box.y1}};
+  const RvPoint outline[] = {
+      {box.x0, box.y0}, {box.x1, box.y0}, {box.x1, box.y1}, {box.x0, box.y1}};
   view(name)->lasso(f->job, &f->scene, outline, 4, found);
   g_assert_cmpmem(found->spikes->data, found->spikes->len * sizeof(guint32), &(guint32){0},
                   sizeof(guint32));

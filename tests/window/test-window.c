@@ -199,7 +199,8 @@ static void assert_raster_follows_table(RvWindow *window) {
   type_command(window, "f");
   type_command(window, "s amplitude");
   assert_plotted(window, "raster");
-  g_autoptr(GArray) rows = rv_unit_table_list(driver_find(window, RV_TYPE_UNIT_TABLE, "units"), FALSE);
+  g_autoptr(GArray) rows =
+      rv_unit_table_list(driver_find(window, RV_TYPE_UNIT_TABLE, "units"), FALSE);
   const GArray *ticks = rv_plot_area_get_plot(raster)->y_ticks;
   g_assert_cmpuint(ticks->len, ==, count_units(window));
   for (guint i = 0; i < ticks->len; i++)

@@ -161,9 +161,9 @@ static RvPlot *draw(RvJob *job, const RvScene *scene, GError **error) {
     const Band *band = &g_array_index(census.bands, Band, k);
     const RvCloud cloud = make_cloud(census.points + band->first, band->size);
     if (band->train)
-      rv_plot_add_scatter(plot, job->device, &cloud, 1,
-                          (RvStyle){selected->len ? RV_COLOUR_FAINT : rv_colour_nth((int)k),
-                                    .label = band->name});
+      rv_plot_add_scatter(
+          plot, job->device, &cloud, 1,
+          (RvStyle){selected->len ? RV_COLOUR_FAINT : rv_colour_nth((int)k), .label = band->name});
   }
   for (guint n = 0; n < selected->len; n++)
     if (g_array_index(selected, guint32, n) < (guint32)census.count)
@@ -199,8 +199,8 @@ static char *describe(RvJob *job, const RvScene *scene, RvPoint at) {
   const Tally *tally = &census.tallies[neuron];
   g_autofree char *name = name_neuron(census.bands, neuron);
   GString *text = g_string_new(name);
-  g_string_append_printf(text, ": %.0f spike%s, %.3g Hz", tally->count, tally->count == 1 ? "" : "s",
-                         tally->count / census.seconds);
+  g_string_append_printf(text, ": %.0f spike%s, %.3g Hz", tally->count,
+                         tally->count == 1 ? "" : "s", tally->count / census.seconds);
   if (!isnan(get_variation(tally)))
     g_string_append_printf(text, ", CV %.2f", get_variation(tally));
   return g_string_free(text, FALSE);

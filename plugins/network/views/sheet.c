@@ -52,9 +52,10 @@ static RvPlot *draw(RvJob *job, const RvScene *scene, GError **error) {
   g_autoptr(GArray) bands = list_bands(scene->document);
   const int columns = count_columns(bands), rows = MAX(RV_GROUPS(count_neurons(bands), columns), 1);
   const double steps = (double)(activity->end_step - activity->first_step);
-  const double end = (double)activity->first_step + steps * rv_job_number(job, &params[MOMENT]) / 100;
+  const double end =
+      (double)activity->first_step + steps * rv_job_number(job, &params[MOMENT]) / 100;
   const double span = rv_job_number(job, &params[SPAN]);
-  g_autofree float *counts = g_new(float, (gsize)rows * columns);
+  g_autofree float *counts = g_new(float, (gsize)rows *columns);
   for (gsize k = 0; k < (gsize)rows * columns; k++)
     counts[k] = NAN;
   const float most = count_spikes(bands, end - span / 1000 / activity->dt, end, counts);

@@ -3,7 +3,8 @@
 
 #include "api/reduce.h"
 
-extern const RvView raster_view, rates_view, traces_view, connectivity_view, neurons_view, sheet_view;
+extern const RvView raster_view, rates_view, traces_view, connectivity_view, neurons_view,
+    sheet_view;
 
 /* The most that one lasso selects. */
 #define LASSO_NEURONS 64
