@@ -221,10 +221,6 @@ void rv_painter_describe(RvPainter *self, RvPoint at) {
     self->listener->described(self->data, NULL);
 }
 
-static int compare_indices(gconstpointer a, gconstpointer b) {
-  return (*(const guint32 *)a > *(const guint32 *)b) - (*(const guint32 *)a < *(const guint32 *)b);
-}
-
 /* Puts `earlier` before `found`, and drops the repeats. Both hold 32-bit numbers. */
 static void join(GArray *found, const GArray *earlier) {
   g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -249,10 +245,9 @@ static gboolean run_pick(RvWork *work, GError **error) {
     join(found->units, work->selection->units);
   if (request->extend || !found->neurons->len)
     join(found->neurons, work->selection->neurons);
-  if (request->extend) {
-    join(found->spikes, work->selection->spikes);
-    g_array_sort(found->spikes, compare_indices);
-  }
+  if (request->extend)
+    rv_indices_add(found->spikes, (guint32 *)work->selection->spikes->data,
+                   work->selection->spikes->len);
   return TRUE;
 }
 

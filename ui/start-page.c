@@ -2,7 +2,7 @@
 #include "ui/panes.h"
 
 #define APPLICATION "Ranvier"
-#define MOST_RECENT 5
+#define MOST_RECENT 8
 
 struct _RvStartPage {
   AdwBin parent_instance;

@@ -96,7 +96,8 @@ static void add_contacts(RvPlot *plot, RvDevice *device, const GArray *contacts,
 
 /* Where there is no room for every number, the flagged contacts still get theirs. */
 static void add_numbers(RvPlot *plot, const GArray *contacts, double size) {
-  const gboolean all = find_room(plot, contacts, 4) >= (plot->viewport.paper ? 6 : 10);
+  const double aspect = 2 + floor(log10(contacts->len)) / 2; /* of a contact with its number */
+  const gboolean all = find_room(plot, contacts, aspect) >= (plot->viewport.paper ? 6 : 10);
   const RvRect seen = plot->extent;
   const double offset =
       MAX(size, 6) / 2 * plot->viewport.scale / plot->viewport.width * (seen.x1 - seen.x0);

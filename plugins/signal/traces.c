@@ -1,5 +1,7 @@
 #include "views.h"
 
+#include "api/order.h"
+
 /* A row is this many standard deviations of the noise tall, and the colour bar half as many. */
 #define ROW_DEVIATIONS 16
 #define MAD_PER_DEVIATION 0.6745
@@ -99,10 +101,6 @@ static void remove_offsets(Sheet *sheet) {
       sheet->centred[t * channels + c] = values[t * channels + c] - (float)sums[c];
 }
 
-static int by_size(const void *a, const void *b) {
-  return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
-}
-
 /* Rounded to a half octave, so that the scale holds still as the stretch moves. */
 static double estimate_noise(const RvGrid *grid) {
   enum { SAMPLES = 2048, STRIDE = 1000003 };
@@ -112,8 +110,9 @@ static double estimate_noise(const RvGrid *grid) {
     sizes[count] = fabsf(grid->values[i * STRIDE % ((gsize)grid->rows * grid->columns)]);
     count += sizes[count] > 0 && isfinite(sizes[count]);
   }
-  qsort(sizes, count, sizeof *sizes, by_size);
-  return count ? exp2(round(2 * log2(sizes[count / 2] / MAD_PER_DEVIATION)) / 2) : 1;
+  return count ? exp2(round(2 * log2(rv_select_rank(sizes, count, count / 2) / MAD_PER_DEVIATION)) /
+                      2)
+               : 1;
 }
 
 static gboolean is_one_long_shank(const Sheet *sheet) {
@@ -133,10 +132,13 @@ static void name_rows(RvPlot *plot, const Sheet *sheet) {
     every = i % 3 == 1 ? every * 5 / 2 : every * 2;
   plot->y.label = by_depth ? "Depth" : "Channel";
   plot->y.unit = by_depth ? "µm" : NULL;
+  double previous = NAN;
   for (int row = 0; row < sheet->grid.rows; row += every) {
     const int channel = sheet->order[row];
-    rv_ticks_add(plot->y_ticks, row, "%.0f",
-                 by_depth ? sheet->recording->channels[channel].y : channel);
+    const double name = by_depth ? sheet->recording->channels[channel].y : channel;
+    if (name != previous)
+      rv_ticks_add(plot->y_ticks, row, "%.0f", name);
+    previous = name;
   }
 }
 

@@ -192,7 +192,7 @@ static RvPlot *draw(RvJob *job, const RvScene *scene, GError **error) {
     return rv_plot_new_message(shown->len ? "The sorting has no features" : NO_UNITS);
   RvPlot *plot = new_grid_plot(job, scene, grid.size);
   for (int i = 0; i < grid.size; i++) {
-    rv_ticks_add(plot->x_ticks, i + 0.5, "%s", grid.features[i].name);
+    rv_ticks_add(plot->x_ticks, i + 0.5, "%s", grid.size > 1 ? grid.features[i].name : "Time");
     rv_ticks_add(plot->y_ticks, i + 0.5 - grid.size, "%s", grid.features[grid.size - 1 - i].name);
   }
   plot->x.label = plot->y.label = grid.features[0].values ? "Feature" : "Channel and component";

@@ -21,6 +21,8 @@ static const RvParam correlogram_params[] = {
     {0},
 };
 
+static const RvStyle mark_style = {RV_COLOUR_FAINT, 0.5F, .flags = RV_STYLE_DASHED};
+
 typedef struct {
   const RvSpikes *spikes;
   GArray *shown;
@@ -67,8 +69,41 @@ static void add_correlogram(RvPlot *plot, RvDevice *device, const Correlograms *
   double marks[] = {column + 0.5 - reach, box.y0, column + 0.5 - reach, box.y1,
                     column + 0.5 + reach, box.y0, column + 0.5 + reach, box.y1};
   if (reach < 0.46)
-    rv_plot_add_lines(plot, device, marks, 2, 2,
-                      (RvStyle){.colour = RV_COLOUR_FAINT, .size = 0.5F, .flags = RV_STYLE_DASHED});
+    rv_plot_add_lines(plot, device, marks, 2, 2, mark_style);
+}
+
+static RvPlot *plot_grid(RvJob *job, const RvScene *scene, const Correlograms *all) {
+  const guint size = all->shown->len;
+  RvPlot *plot = new_grid_plot(job, scene, (int)size);
+  plot->x.label = "To unit";
+  plot->y.label = "From unit";
+  for (guint i = 0; i < size; i++) {
+    rv_ticks_add(plot->x_ticks, i + 0.5, "%d", g_array_index(all->shown, Shown, i).unit->id);
+    rv_ticks_add(plot->y_ticks, i + 0.5 - size, "%d",
+                 g_array_index(all->shown, Shown, size - 1 - i).unit->id);
+    for (guint j = 0; j < size; j++)
+      add_correlogram(plot, job->device, all, i, j);
+  }
+  return plot;
+}
+
+/* One alone has room for true axes. */
+static RvPlot *plot_alone(RvJob *job, const RvScene *scene, const Correlograms *all) {
+  const Shown *one = &g_array_index(all->shown, Shown, 0);
+  const int bins = 2 * all->half + 1;
+  const double reach = bins * all->width / all->spikes->rate * 1000 / 2;
+  float most = 1;
+  for (int bin = 0; bin < bins; bin++)
+    most = MAX(most, all->counts[bin]);
+  RvPlot *plot = rv_plot_new(&scene->viewport, (RvAxis){"Lag", "ms", -reach, reach},
+                             (RvAxis){"Pairs of spikes", NULL, 0, 1.05 * most, RV_AXIS_INTEGER});
+  rv_plot_add_bars(
+      plot, job->device, all->counts, bins, (RvRect){-reach, reach, 0, plot->y.max},
+      (RvStyle){.colour = one->colour, .label = one->name, .flags = RV_STYLE_UNLISTED});
+  double marks[] = {-REFRACTORY_MS, 0, -REFRACTORY_MS, plot->y.max,
+                    REFRACTORY_MS,  0, REFRACTORY_MS,  plot->y.max};
+  rv_plot_add_lines(plot, job->device, marks, 2, 2, mark_style);
+  return plot;
 }
 
 static RvPlot *draw_correlograms(RvJob *job, const RvScene *scene, GError **error) {
@@ -86,16 +121,7 @@ static RvPlot *draw_correlograms(RvJob *job, const RvScene *scene, GError **erro
   g_autofree float *counts = all.counts = g_new0(float, (gsize)size *size *(2 * all.half + 1));
   rv_parallel_for(job->device, (int)(size * size), count_pair, &all);
 
-  RvPlot *plot = new_grid_plot(job, scene, (int)size);
-  plot->x.label = "To unit";
-  plot->y.label = "From unit";
-  for (guint i = 0; i < size; i++) {
-    rv_ticks_add(plot->x_ticks, i + 0.5, "%d", g_array_index(shown, Shown, i).unit->id);
-    rv_ticks_add(plot->y_ticks, i + 0.5 - size, "%d",
-                 g_array_index(shown, Shown, size - 1 - i).unit->id);
-    for (guint j = 0; j < size; j++)
-      add_correlogram(plot, job->device, &all, i, j);
-  }
+  RvPlot *plot = (size == 1 ? plot_alone : plot_grid)(job, scene, &all);
   bin = all.width / spikes->rate * 1000;
   rv_plot_set_message(plot, "±%.3g ms in bins of %.2g ms, marked at ±%g ms", all.half * bin, bin,
                       REFRACTORY_MS);

@@ -232,7 +232,7 @@ static RvPlot *new_comparison(const RvScene *scene, const Panel *panel) {
   const Layout *layout = &panel->layout;
   RvRect bounds = layout_get_bounds(layout);
   RvPlot *plot =
-      rv_plot_new(&scene->viewport, padded_axis("Across the probe", "µm", bounds.x0, bounds.x1),
+      rv_plot_new(&scene->viewport, (RvAxis){"Across the probe", "µm", bounds.x0, bounds.x1},
                   padded_axis("Along the probe", "µm", bounds.y0, bounds.y1));
   plot->x_bar = (RvScaleBar){"ms", panel->step * spikes->rate / 1000, 1};
   plot->y_bar = (RvScaleBar){rv_spikes_get_unit(spikes), panel->gain, layout->height / panel->gain};

@@ -1,12 +1,17 @@
-/* Both whole journeys, in the real window. Any warning or critical from GTK ends the test. */
+/* Both whole journeys, in the real window and with a decimal comma. Any warning or critical from
+ * GTK ends the test. */
 #include "driver.h"
 
+#include "app/host.h"
 #include "tests/support/support.h"
 #include "ui/panel.h"
 #include "ui/panes.h"
 #include "ui/unit-table.h"
 
 #include <math.h>
+#include <sys/wait.h>
+
+#define VICTIM_OPTION "--curate-until-killed"
 
 static const RvDocument *get_document(RvWindow *window) {
   return rv_session_get_document(rv_window_get_session(window));
@@ -92,7 +97,7 @@ static void tune_and_sort(RvWindow *window) {
   driver_settle(window);
   const gint64 spikes = get_document(window)->sorting->spikes->count;
   driver_set_control(window, "threshold", "");
-  driver_set_control(window, "highpass", "280");
+  driver_set_control(window, "highpass", "280,5");
   driver_settle(window);
   g_assert_cmpint(get_document(window)->sorting->spikes->count, >, spikes);
 }
@@ -174,25 +179,6 @@ static void curate(RvWindow *window) {
   g_assert_cmpstr(rv_unit_get_tag(get_selected_unit(window, 0), "note"), ==, "good spike");
 }
 
-/* The first window is never told to save or close, as if the program had been killed. */
-static void assert_steps_survive(RvWindow *window) {
-  const RvSorting *sorting = get_document(window)->sorting;
-  g_autoptr(RvSession) session =
-      rv_session_new(rv_session_get_device(rv_window_get_session(window)));
-  rv_session_open(session, sorting->path, NULL);
-  driver_settle(window);
-  const RvSorting *again = rv_session_get_document(session)->sorting;
-  g_assert_nonnull(again);
-  g_assert_cmpuint(again->units->len, ==, sorting->units->len);
-  for (guint i = 0; i < sorting->units->len; i++) {
-    g_assert_cmpuint(rv_sorting_get_unit(again, i)->count, ==,
-                     rv_sorting_get_unit(sorting, i)->count);
-    g_assert_cmpint(rv_sorting_get_unit(again, i)->label, ==,
-                    rv_sorting_get_unit(sorting, i)->label);
-  }
-  g_assert_true(rv_session_can_edit(session, RV_EDIT_UNDO));
-}
-
 static void assert_raster_follows_table(RvWindow *window) {
   RvPlotArea *raster = driver_find_plot(window, "raster");
   g_assert_cmpuint(rv_plot_area_get_plot(raster)->y_ticks->len, ==, 1);
@@ -215,6 +201,9 @@ static void assert_reopens(const char *folder) {
   driver_settle(window);
   g_auto(GStrv) changed = rv_settings_list(rv_session_get_settings(rv_window_get_session(window)));
   g_assert_cmpstrv(changed, ((const char *[]){"highpass", NULL}));
+  g_assert_cmpstr(
+      rv_settings_get(rv_session_get_settings(rv_window_get_session(window)), "highpass"), ==,
+      "280.5");
   assert_plotted(window, "positions");
   driver_activate(window, "reset-layout");
   g_assert_null(driver_find(window, RV_TYPE_PANEL, "positions"));
@@ -233,7 +222,6 @@ static void test_recording(void) {
   pan_and_zoom(window, "clusters");
   curate(window);
   assert_named(GTK_WIDGET(window));
-  assert_steps_survive(window);
   export_figure(window, "export-view::waveforms", "waveforms.svg", "<?xml");
 
   g_autofree char *draft = g_strdup(get_document(window)->sorting->path);
@@ -412,14 +400,74 @@ static void test_import_and_bad_input(void) {
   driver_close_window(window);
 }
 
+static void print_state(RvSession *session, guint changes) {
+  if (changes & RV_PART_SORTING)
+    printf("%d\n", rv_session_get_document(session)->sorting->next_id);
+  fflush(stdout);
+}
+
+static gpointer kill_soon(gpointer unused) {
+  g_usleep(g_random_int_range(0, 300000));
+  raise(SIGKILL);
+  return NULL;
+}
+
+/* Each step takes fresh ids, and is printed when the window is told to show it. */
+G_NORETURN static void curate_until_killed(const char *folder) {
+  g_strfreev(rv_load_plugins());
+  driver_init();
+  RvWindow *window = driver_open_window();
+  RvSession *session = rv_window_get_session(window);
+  g_signal_connect(session, "changed", G_CALLBACK(print_state), NULL);
+  rv_window_open(window, folder);
+  driver_settle(window);
+  for (int step = 0;; step++) {
+    const int next_id = get_document(window)->sorting->next_id;
+    g_autoptr(RvSelection) half = rv_selection_copy(get_selection(window));
+    const RvUnit *unit = get_selected_unit(window, 0);
+    g_array_append_vals(half->spikes, unit->spikes, unit->count / 2);
+    rv_session_select(session, half);
+    driver_activate(window, step % 2 ? "merge" : "split");
+    WAIT_UNTIL(get_document(window)->sorting->next_id > next_id);
+    driver_activate(window, "save");
+    if (step == 1)
+      g_thread_unref(g_thread_new("killer", kill_soon, NULL));
+  }
+}
+
+static void test_killed(void) {
+  g_autofree char *folder = test_scratch("sorted");
+  g_autoptr(TestRun) sort = test_cli("sort", "demo", "-o", folder, NULL);
+  g_assert_cmpint(sort->status, ==, 0);
+  for (int round = 0; round < (g_test_thorough() ? 30 : 1); round++) {
+    g_autofree char *shown = NULL;
+    int status = 0;
+    g_assert_true(g_spawn_sync(NULL, (char *[]){"/proc/self/exe", VICTIM_OPTION, folder, NULL},
+                               NULL, G_SPAWN_DEFAULT, NULL, NULL, &shown, NULL, &status, NULL));
+    g_assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
+    const gint64 last = g_ascii_strtoll(strrchr(g_strchomp(shown), '\n'), NULL, 10);
+    RvWindow *window = driver_open_window();
+    rv_window_open(window, folder);
+    driver_settle(window);
+    g_assert_cmpint(get_document(window)->sorting->next_id, >=, last);
+    g_assert_cmpint(get_document(window)->sorting->next_id, <=, last + 2);
+    g_assert_true(rv_session_can_edit(rv_window_get_session(window), RV_EDIT_UNDO));
+    driver_close_window(window);
+  }
+}
+
 int main(int argc, char **argv) {
+  if (argc == 3 && g_str_equal(argv[1], VICTIM_OPTION))
+    curate_until_killed(argv[2]);
   g_autofree char *home = g_dir_make_tmp("ranvier-window-XXXXXX", NULL);
   driver_isolate(home);
+  g_setenv("LC_ALL", "de_DE.UTF-8", TRUE);
   test_init(&argc, &argv);
   driver_init();
   g_test_add_func("/window/recording", test_recording);
   g_test_add_func("/window/network", test_network);
   g_test_add_func("/window/import-and-bad-input", test_import_and_bad_input);
+  g_test_add_func("/window/killed", test_killed);
   const int status = g_test_run();
   rv_remove_tree(home);
   return status;
