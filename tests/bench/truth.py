@@ -1,13 +1,15 @@
 """Synthesis, comparison, audit, tuning and connectivity, measured against their targets.
 
-./dev bench truth [synthesize|connectivity|loop|audit|tune]... [--cases FOLDER...]
+./dev bench truth [synthesize|connectivity|loop|labels|audit|tune]... [--cases FOLDER...]
 """
 
 from __future__ import annotations
 
 import argparse
 import importlib
+import itertools
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -146,6 +148,38 @@ def true_accuracies(sorting: Path, case: Path) -> dict[int, float]:
     return {unit["id"]: unit["agreement"] for unit in units}
 
 
+def read_table(sorting: Path) -> Any:
+    path = sorting / "cluster_info.tsv"
+    return np.genfromtxt(path, None, delimiter="\t", names=True, ndmin=1, encoding="utf-8")
+
+
+def merge_neighbours(sorting: Path, ids: list[int]) -> list[int]:
+    """Merge the most alike pairs in which each has a fifth of the spikes, and give the new ids."""
+    counts = np.bincount(np.load(sorting / "spike_clusters.npy"))
+    likeness = np.load(sorting / "similar_templates.npy")
+    free, steps = set(ids), []
+    for a, b in sorted(itertools.combinations(ids, 2), key=lambda pair: -likeness[pair]):
+        if {a, b} <= free and likeness[a, b] > 0.3 and 0.25 < counts[a] / counts[b] < 4:
+            free -= {a, b}
+            steps.append(f"merge {a} {b}")
+    report = ranvier.run("curate", sorting, "--steps", ";".join(steps))
+    return [step["units"][0] for step in report["steps"]]
+
+
+def labels(folder: Path, options: argparse.Namespace) -> None:
+    print("case               good, of: accurate  inaccurate  merged on purpose")
+    sorting = folder / "sorted"
+    for case in list_cases(folder, options):
+        shutil.rmtree(sorting, ignore_errors=True)
+        ranvier.run("sort", case, "-o", sorting)
+        truth, before = true_accuracies(sorting, case), read_table(sorting)
+        accurate = [unit for unit, accuracy in truth.items() if accuracy >= 0.8]
+        merged, after = merge_neighbours(sorting, accurate), read_table(sorting)
+        kinds = [(accurate, before), (list(truth.keys() - accurate), before), (merged, after)]
+        good = [np.isin(ids, table["cluster_id"][table["group"] == "good"]) for ids, table in kinds]
+        print(f"{case.name:26}", *(f"{kind.sum():4} of {len(kind):3}" for kind in good))
+
+
 def rank_correlation(a: Any, b: Any) -> float:
     def ranks(values: Any) -> Any:
         ordered = np.sort(values)
@@ -161,7 +195,7 @@ def audit(folder: Path, options: argparse.Namespace) -> None:
         sort_seconds = timed("sort", case, "-o", sorting, "--force")[1]
         report, seconds = timed("audit", sorting)
         judged = {u["id"]: u["accuracy"] for u in report["units"] if u["accuracy"] is not None}
-        table = np.genfromtxt(sorting / "cluster_info.tsv", delimiter="\t", names=True, ndmin=1)
+        table = read_table(sorting)
         table = table[np.isin(table["cluster_id"], list(judged))]
         truth = true_accuracies(sorting, case)
         actual = np.array([truth[unit] for unit in judged])
@@ -188,7 +222,7 @@ def tune(folder: Path, options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (synthesize, connectivity, loop, audit, tune)}
+    parts = {part.__name__: part for part in (synthesize, connectivity, loop, labels, audit, tune)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help="any of " + ", ".join(parts))
     parser.add_argument("--seeds", nargs="+", type=int, default=[11, 12, 13])
