@@ -1,4 +1,4 @@
-"""Sort a SpikeInterface recording with Ranvier.
+"""Sort a SpikeInterface recording, or the files that a rig wrote, with Ranvier.
 
     import ranvier
     sorting = ranvier.sort(recording)
@@ -10,20 +10,23 @@ from __future__ import annotations
 
 import csv
 import json
+import logging
 import os
+import re
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import probeinterface
-import spikeinterface.core as si
+# These take a second to import, which run() has no need to wait for.
+if TYPE_CHECKING:
+    import spikeinterface.core as si
 
 __all__ = ["RanvierError", "run", "sort"]
 
 _STORED_TYPES = ("int16", "uint16", "int32", "float32", "float64")
+_OPENING = ("stream", "probe", "rate", "channels", "dtype", "offset", "gain")
 
 
 class RanvierError(RuntimeError):
@@ -31,20 +34,26 @@ class RanvierError(RuntimeError):
 
 
 def run(*arguments: str | os.PathLike[str]) -> dict[str, Any]:
-    """Run a command of ranvier-cli, and return what it prints with --json."""
+    """Run a command of ranvier-cli, and return what it prints with --json.
+
+    Its notes, such as those on dead channels, go to the logger "ranvier" as warnings.
+    """
     program = shutil.which(os.environ.get("RANVIER_CLI", "ranvier-cli"))
     if program is None:
         raise RanvierError("ranvier-cli was not found: put it on the PATH, or set RANVIER_CLI")
-    command = [program, *(os.fspath(word) for word in arguments), "--json", "--quiet"]
+    command = [program, *(os.fspath(word) for word in arguments), "--json"]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+    said = re.sub(r"(?m)^ *\d+% .*\n", "", done.stderr).strip()  # without the progress
     if done.returncode != 0:
-        raise RanvierError(done.stderr.strip() or f"ranvier-cli ended with {done.returncode}")
+        raise RanvierError(said or f"ranvier-cli ended with {done.returncode}")
+    for note in said.splitlines():
+        logging.getLogger(__name__).warning(note.removeprefix("ranvier-cli: "))
     report: dict[str, Any] = json.loads(done.stdout)
     return report
 
 
 def sort(
-    recording: si.BaseRecording,
+    recording: si.BaseRecording | str | os.PathLike[str],
     folder: str | os.PathLike[str] | None = None,
     *,
     audit: bool = False,
@@ -55,6 +64,9 @@ def sort(
 ) -> si.BaseSorting:
     """Sort a recording. Several segments are sorted as one, and come back as segments.
 
+    Given a path, Ranvier reads the rig's files itself, which copies nothing and keeps the
+    channels' sampling delays. Options for opening it are keywords: stream="imec0.ap".
+
     Labels and quality metrics become the units' properties; `audit` adds "accuracy". Further
     keywords are the sorter's parameters, as for --set. A `folder`, which must be new or empty,
     keeps the Phy folder in "sorting", beside a copy of the samples if one was needed.
@@ -62,30 +74,41 @@ def sort(
     options = ["--seed", str(seed), "--device", device]
     if threads is not None:
         options += ["--threads", str(threads)]
+    opening = [f"--{name}={parameters.pop(name)}" for name in _OPENING if name in parameters]
     for name, value in parameters.items():
-        options += ["--set", f"{name}={str(value).lower() if isinstance(value, bool) else value}"]
+        options += ["--set", f"{name}={value}"]
     if folder is None:
         with tempfile.TemporaryDirectory(prefix="ranvier-") as scratch:
-            return _sort_in(Path(scratch), recording, options, audit)
+            return _sort_in(Path(scratch), recording, opening, options, audit)
     place = Path(folder).resolve()
     place.mkdir(parents=True, exist_ok=True)
     if any(place.iterdir()):
         raise FileExistsError(f"{place} is not empty")
-    return _sort_in(place, recording, options, audit)
+    return _sort_in(place, recording, opening, options, audit)
 
 
 def _sort_in(
-    folder: Path, recording: si.BaseRecording, options: list[str], audit: bool
+    folder: Path,
+    recording: si.BaseRecording | str | os.PathLike[str],
+    opening: list[str],
+    options: list[str],
+    audit: bool,
 ) -> si.BaseSorting:
-    source = _offer_samples(recording, folder) + _offer_probe(recording, folder)
-    run("sort", *source, "-o", folder / "sorting", *options)
+    if isinstance(recording, str | os.PathLike):
+        source, lengths = [os.path.abspath(recording)], [0]
+    else:
+        source = _offer_samples(recording, folder) + _offer_probe(recording, folder)
+        lengths = [recording.get_num_samples(i) for i in range(recording.get_num_segments())]
+    run("sort", *source, *opening, "-o", folder / "sorting", *options)
     if audit:
         run("audit", folder / "sorting", *options)
-    return _read_sorting(folder / "sorting", recording)
+    return _read_sorting(folder / "sorting", lengths)
 
 
 def _offer_samples(recording: si.BaseRecording, folder: Path) -> list[str]:
     """Return the arguments that name the samples, after writing them if no flat file has them."""
+    import spikeinterface.core as si
+
     whole = recording
     if recording.get_num_segments() > 1:
         whole = si.concatenate_recordings([recording], ignore_times=True)
@@ -97,7 +120,7 @@ def _offer_samples(recording: si.BaseRecording, folder: Path) -> list[str]:
     else:
         si.write_binary_recording(whole, [path], dtype=dtype, progress_bar=False)
     gains = recording.get_channel_gains()
-    gain = abs(gains[0]) if gains is not None and np.all(gains == gains[0]) else 0
+    gain = abs(gains[0]) if gains is not None and (gains == gains[0]).all() else 0
     described = {
         "--rate": float(whole.get_sampling_frequency()),
         "--channels": whole.get_num_channels(),
@@ -110,6 +133,8 @@ def _offer_samples(recording: si.BaseRecording, folder: Path) -> list[str]:
 
 def _offer_probe(recording: si.BaseRecording, folder: Path) -> list[str]:
     """Write the layout, with each probe, shank or channel group apart from the others."""
+    import probeinterface
+
     if not recording.has_channel_location():
         return []
     groups = recording.get_channel_groups()
@@ -117,21 +142,26 @@ def _offer_probe(recording: si.BaseRecording, folder: Path) -> list[str]:
     probe.set_contacts(recording.get_channel_locations())
     if groups is not None:
         probe.set_shank_ids(groups)
-    probe.set_device_channel_indices(np.arange(recording.get_num_channels()))
+    probe.set_device_channel_indices(range(recording.get_num_channels()))
     probeinterface.write_probeinterface(folder / "probe.json", probe)
     return ["--probe", str(folder / "probe.json")]
 
 
-def _read_sorting(folder: Path, recording: si.BaseRecording) -> si.BaseSorting:
+def _read_sorting(folder: Path, lengths: list[int]) -> si.BaseSorting:
+    """`lengths` are those of the segments. The last is not needed."""
+    import numpy as np
+    import spikeinterface.core as si
+
+    lines = (folder / "params.py").read_text(encoding="utf-8").splitlines()
+    rate = next(line.partition("=")[2] for line in lines if line.startswith("sample_rate"))
     times = np.load(folder / "spike_times.npy").ravel().astype(np.int64)
     units = np.load(folder / "spike_clusters.npy").ravel().astype(np.int64)
-    lengths = [recording.get_num_samples(i) for i in range(recording.get_num_segments())]
     starts = np.cumsum([0, *lengths[:-1]])
     cuts = np.searchsorted(times, starts[1:])
     sorting = si.NumpySorting.from_samples_and_labels(
         [part - start for part, start in zip(np.split(times, cuts), starts, strict=True)],
         np.split(units, cuts),
-        recording.get_sampling_frequency(),
+        float(rate),
         unit_ids=np.unique(units),
     )
     with (folder / "cluster_info.tsv").open(newline="", encoding="utf-8") as table:
