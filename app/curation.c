@@ -173,6 +173,13 @@ static gboolean take_up_journal(RvCuration *curation, RvJob *job, GError **error
   return curation->journal && (records->len == 0 || replay(curation, job, records, error));
 }
 
+gboolean rv_curation_has_unsaved_steps(const char *folder) {
+  g_autofree char *path = g_build_filename(folder, JOURNAL_NAME, NULL);
+  g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func((GDestroyNotify)json_node_unref);
+  g_autoptr(RvJournal) journal = rv_journal_open(path, records, NULL);
+  return journal && records->len > 1 && !is_kind(records->pdata[records->len - 1], "saved");
+}
+
 RvCuration *rv_curation_new(RvJob *job, RvSorting *sorting, RvRecording *recording,
                             GError **error) {
   g_autoptr(RvCuration) curation = g_new0(RvCuration, 1);

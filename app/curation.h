@@ -15,6 +15,9 @@ RvCuration *rv_curation_new(RvJob *job, RvSorting *sorting, RvRecording *recordi
 void rv_curation_free(RvCuration *curation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RvCuration, rv_curation_free)
 
+/* Whether a folder's journal has steps that its other files do not show. */
+gboolean rv_curation_has_unsaved_steps(const char *folder);
+
 /* The measured sorting and the int ids to select after the last step. Both last until the next
  * step, unless referenced. */
 RvSorting *rv_curation_get_sorting(const RvCuration *curation);

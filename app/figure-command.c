@@ -1,10 +1,10 @@
 #include "api/plugin.h"
+#include "api/stage.h"
 #include "api/table.h"
 #include "app/commands/commands.h"
 #include "app/figure.h"
 
-#define USUAL_PREVIEW_SECONDS 0.1
-#define MOST_PREVIEW_VALUES 2e8
+#define CACHE_BYTES ((gsize)1 << 30)
 
 enum { VIEW, UNITS, NEURONS, X_RANGE, Y_RANGE, WIDTH, HEIGHT, DPI, COLUMNS, NUMBERS, DURATION };
 
@@ -113,30 +113,6 @@ static gboolean parse_ids(RvJob *job, const RvParam *param, GArray *ids, GError 
   return TRUE;
 }
 
-static guint64 count_neurons(const RvDocument *document) {
-  guint64 count = 0;
-  for (guint i = 0; document->network && i < document->network->populations->len; i++)
-    count += g_array_index(document->network->populations, RvPopulation, i).size;
-  for (guint i = 0; !document->network && document->activity && i < document->activity->trains->len;
-       i++)
-    count += ((const RvSpikeTrain *)document->activity->trains->pdata[i])->size;
-  return count;
-}
-
-static gboolean check_selection(const RvDocument *document, const RvSelection *selection,
-                                GError **error) {
-  for (guint i = 0; i < selection->units->len; i++) {
-    const int id = g_array_index(selection->units, int, i);
-    if (!document->sorting || !rv_sorting_find_unit(document->sorting, id))
-      return rv_fail_usage(error, "%s: it has no unit %d", document->path, id);
-  }
-  for (guint i = 0; i < selection->neurons->len; i++)
-    if (g_array_index(selection->neurons, guint32, i) >= count_neurons(document))
-      return rv_fail_usage(error, "%s: it has no neuron %u", document->path,
-                           g_array_index(selection->neurons, guint32, i));
-  return TRUE;
-}
-
 /* Without a model, every setting must be one that the command knows. */
 static gboolean check_settings(RvJob *job, const RvDocument *document, GError **error) {
   RvCommand strict = rv_figure_command;
@@ -144,106 +120,13 @@ static gboolean check_settings(RvJob *job, const RvDocument *document, GError **
   return document->model || rv_command_check_settings(&strict, job->settings, error);
 }
 
-/* The simulator would refuse the views' settings as parameters that the model lacks. */
-static RvNetwork *build_network(RvJob *job, RvModel *model, GError **error) {
-  g_autoptr(RvJob) child = rv_job_new_child(job);
-  g_autoptr(GPtrArray) views = rv_registry_list(RV_KIND_VIEW);
-  for (guint i = 0; i < views->len; i++) {
-    const RvView *view = ((const RvExtension *)views->pdata[i])->table;
-    for (const RvParam *param = view->params; param && param->name; param++)
-      rv_settings_set(child->settings, param->name, NULL);
+static void drop_empty_panels(RvJob *job, const RvFigureRequest *request, GArray *panels) {
+  const RvScene scene = {request->document, request->selection, {.width = 200, .height = 200}};
+  for (guint i = panels->len; i-- > 0 && panels->len > 1;) {
+    g_autoptr(RvPlot) plot = g_array_index(panels, RvFigurePanel, i).view->draw(job, &scene, NULL);
+    if (plot && plot->layers->len == 0)
+      g_array_remove_index(panels, i);
   }
-  return rv_network_build(child, model, error);
-}
-
-static void watch_neurons(RvNetwork *network, const GArray *neurons) {
-  guint32 first = 0;
-  for (guint p = 0; p < network->populations->len; p++) {
-    const guint32 size = g_array_index(network->populations, RvPopulation, p).size;
-    g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(guint32));
-    for (guint i = 0; i < neurons->len; i++) {
-      const guint32 neuron = g_array_index(neurons, guint32, i) - first;
-      if (neuron < size)
-        g_array_append_val(own, neuron);
-    }
-    if (own->len)
-      rv_network_watch(network, (int)p, (const void *)own->data, (int)own->len);
-    first += size;
-  }
-}
-
-static gboolean run_network(RvJob *job, RvDocument *document, const RvSelection *selection,
-                            GError **error) {
-  enum { PIECES = 20 };
-  RvNetwork *network = document->network;
-  const double asked = rv_job_number(job, &params[DURATION]);
-  const gint64 steps = llround((asked > 0 ? asked : network->duration) / network->dt);
-  watch_neurons(network, selection->neurons);
-  for (gint64 piece = 0; piece < PIECES; piece++) {
-    rv_job_progress(job, "simulate", (double)piece / PIECES);
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(RvActivity) earlier = g_steal_pointer(&document->activity);
-    g_autoptr(RvActivity) later =
-        rv_network_run(network, steps * (piece + 1) / PIECES - steps * piece / PIECES, &failure);
-    if (failure) {
-      g_propagate_error(error, g_steal_pointer(&failure));
-      return FALSE;
-    }
-    document->activity = rv_activity_join(earlier, later, 0);
-    if (!rv_job_check(job, error))
-      return FALSE;
-  }
-  return TRUE;
-}
-
-static gboolean add_preview(RvJob *job, RvDocument *document, RvRect times, GError **error) {
-  RvRecording *recording = document->recording;
-  const double length = (double)recording->samples;
-  if (!(times.x1 > times.x0)) {
-    /* The start of a recording often holds only the amplifiers settling. */
-    times.x0 = floor(length / recording->rate / 2);
-    times.x1 = times.x0 + USUAL_PREVIEW_SECONDS;
-  }
-  const gint64 start = (gint64)CLAMP(floor(times.x0 * recording->rate), 0, length);
-  const gint64 count = (gint64)CLAMP(ceil(times.x1 * recording->rate), 0, length) - start;
-  if (count < 1)
-    return rv_fail_usage(error, "%s: --x-range lies outside its %g s", document->path,
-                         length / recording->rate);
-  if ((double)count * recording->channel_count > MOST_PREVIEW_VALUES)
-    return rv_fail_usage(error, "%s: traces can show %.3g s of it at the most; narrow --x-range",
-                         document->path,
-                         MOST_PREVIEW_VALUES / recording->channel_count / recording->rate);
-  document->preview = rv_preview(job, recording, document->sorting, start, count, error);
-  return document->preview != NULL;
-}
-
-static gboolean measure(RvJob *job, RvDocument *document, GError **error) {
-  g_autoptr(RvSorting) opened = document->sorting;
-  document->sorting = rv_sorting_measure(job, opened, error);
-  return document->sorting != NULL;
-}
-
-static gboolean complete(RvJob *job, RvDocument *document, const RvFigureRequest *request,
-                         GError **error) {
-  RvPart needs = 0;
-  for (int i = 0; i < request->panel_count; i++)
-    needs |= request->panels[i].view->needs;
-  const RvPart missing = needs & ~rv_document_get_parts(document);
-  if (missing & (RV_PART_NETWORK | RV_PART_ACTIVITY)) {
-    document->network = document->network ?: build_network(job, document->model, error);
-    if (!document->network)
-      return FALSE;
-  }
-  /* A plastic network is worth running before its weights are drawn. */
-  const gboolean runs = missing & RV_PART_ACTIVITY || (document->network && !document->activity &&
-                                                       rv_job_number(job, &params[DURATION]) > 0);
-  const gboolean previews = needs & (RV_PART_PREVIEW | RV_PART_RECORDING);
-  return check_selection(document, request->selection, error) &&
-         (!runs || run_network(job, document, request->selection, error)) &&
-         (!(needs & RV_PART_SORTING) || measure(job, document, error)) &&
-         (!previews ||
-          add_preview(job, document,
-                      needs & RV_PART_PREVIEW ? request->panels->extent : (RvRect){0}, error));
 }
 
 static gboolean run(RvJob *job, RvCall *call, GError **error) {
@@ -261,16 +144,22 @@ static gboolean run(RvJob *job, RvCall *call, GError **error) {
       !choose_panels(job, document, extent, panels, error))
     return FALSE;
 
-  const RvFigureRequest request = {
-      document,
-      selection,
-      (const void *)panels->data,
-      (int)panels->len,
-      {rv_job_number(job, &params[WIDTH]), rv_job_number(job, &params[HEIGHT]),
-       rv_job_number(job, &params[DPI]), (int)rv_job_number(job, &params[COLUMNS])},
-      rv_job_number(job, &params[NUMBERS]) != 0};
-  if (!complete(job, document, &request, error) ||
-      !rv_export_figure(job, &request, call->output, error))
+  RvFigureRequest request = {document,
+                             selection,
+                             (const void *)panels->data,
+                             (int)panels->len,
+                             {rv_job_number(job, &params[WIDTH]),
+                              rv_job_number(job, &params[HEIGHT]), rv_job_number(job, &params[DPI]),
+                              (int)rv_job_number(job, &params[COLUMNS])},
+                             rv_job_number(job, &params[NUMBERS]) != 0};
+  /* Each view is drawn more than once. */
+  job->cache = job->cache ?: rv_cache_new(CACHE_BYTES);
+  if (!rv_figure_complete(job, document, &request, rv_job_number(job, &params[DURATION]), error))
+    return FALSE;
+  if (!rv_job_text(job, &params[VIEW]))
+    drop_empty_panels(job, &request, panels);
+  request.panel_count = (int)panels->len;
+  if (!rv_export_figure(job, &request, call->output, error))
     return FALSE;
   json_object_set_string_member(call->report, "output", call->output);
   json_object_set_int_member(call->report, "panels", panels->len);

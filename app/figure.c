@@ -102,7 +102,7 @@ gboolean rv_export_figure(RvJob *job, const RvFigureRequest *request, const char
   if (!output || (numbers_path && !numbers))
     return FALSE;
   for (int i = 0; i < request->panel_count; i++) {
-    rv_job_progress(job, "draw", (double)i / request->panel_count);
+    rv_job_progress(job, "Drawing", (double)i / request->panel_count);
     if (!draw_panel(job, request, figure, i, error))
       return FALSE;
   }

@@ -19,6 +19,10 @@ typedef struct {
   gboolean with_numbers; /* also writes the plotted numbers beside the figure, as NAME.csv */
 } RvFigureRequest;
 
+/* Adds the parts that the views need to the request's `document`, which has not been handed on. A
+ * model is run for `seconds`, or given 0 for as long as it says. */
+gboolean rv_figure_complete(RvJob *job, RvDocument *document, const RvFigureRequest *request,
+                            double seconds, GError **error);
 /* Draws the views afresh at the page's resolution, with the job's settings. */
 gboolean rv_export_figure(RvJob *job, const RvFigureRequest *request, const char *path,
                           GError **error);

@@ -1,7 +1,8 @@
 app_sources = files(
   'commands/batch-task.c', 'commands/batch.c', 'commands/commands.c', 'commands/export.c',
   'commands/info.c', 'commands/sort.c', 'curation-command.c', 'curation-edits.c',
-  'curation-journal.c', 'curation-step.c', 'curation.c', 'figure-command.c', 'figure.c', 'host.c',
+  'curation-journal.c', 'curation-step.c', 'curation.c', 'figure-command.c',
+  'figure-parts.c', 'figure.c', 'host.c',
   'session-edit.c', 'session-files.c', 'session-network.c', 'session-painter.c',
   'session-pairs.c', 'session-replay.c', 'session-settings.c', 'session-sort.c', 'session-work.c',
   'session.c')

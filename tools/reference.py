@@ -41,7 +41,7 @@ def page() -> str:
 
     parts = [HEAD]
     for command, text in helps.items():
-        usage = text.splitlines()[1].partition("] ")[2]
+        usage = f"{command} {text.splitlines()[1].partition('] ')[2]}"
         own = [row for row, commands in takers.items() if commands == [command]]
         parts.append(f"\n## {command}\n\n`ranvier-cli {usage}`\n\n{summaries[command]}.\n")
         parts.append(table(own))

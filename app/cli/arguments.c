@@ -6,13 +6,15 @@ typedef struct {
   GStrv assignments, files;
   gboolean help;
   RvSettings *options;
-  GPtrArray *texts; /* keeps the entries' descriptions alive */
+  GHashTable *added; /* names of options */
+  GPtrArray *texts;  /* keeps the entries' descriptions alive */
 } Parsing;
 
 static void clear_parsing(Parsing *parsing) {
   g_strfreev(parsing->assignments);
   g_strfreev(parsing->files);
   rv_settings_free(parsing->options);
+  g_hash_table_unref(parsing->added);
   g_ptr_array_unref(parsing->texts);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Parsing, clear_parsing)
@@ -38,20 +40,31 @@ static void add_option(GOptionGroup *group, Parsing *parsing, const RvParam *par
   g_option_group_add_entries(group, entries);
 }
 
-static GOptionGroup *make_group(RvArguments *arguments, const RvCommand *command,
-                                Parsing *parsing) {
+/* One that several tables declare is added once. */
+static void add_options(GOptionGroup *group, Parsing *parsing, const RvParam *params) {
+  for (const RvParam *param = params; param->name; param++)
+    if (g_str_has_prefix(param->name, "--") &&
+        g_hash_table_add(parsing->added, (gpointer)param->name))
+      add_option(group, parsing, param);
+}
+
+static void add_groups(GOptionContext *context, RvArguments *arguments, const RvCommand *command,
+                       Parsing *parsing) {
   GOptionGroup *group = g_option_group_new("main", "", "", parsing, NULL);
+  GOptionGroup *input =
+      g_option_group_new("input", "Options for opening the input:", "", parsing, NULL);
+  g_option_context_set_main_group(context, group);
+  g_option_context_add_group(context, input);
   const GOptionEntry output[] = {
       {"output", 'o', 0, G_OPTION_ARG_FILENAME, &arguments->output, "Where to write", "PATH"}, {0}};
   if (command->flags & (RV_COMMAND_OUTPUT | RV_COMMAND_OPTIONAL_OUTPUT))
     g_option_group_add_entries(group, output);
 
   g_autoptr(GPtrArray) tables = rv_command_list_params(command);
-  g_autoptr(GHashTable) added = g_hash_table_new(g_str_hash, g_str_equal);
+  g_autoptr(GPtrArray) opening = rv_open_list_params();
   for (guint i = 0; i < tables->len; i++)
-    for (const RvParam *param = tables->pdata[i]; param->name; param++)
-      if (g_str_has_prefix(param->name, "--") && g_hash_table_add(added, (gpointer)param->name))
-        add_option(group, parsing, param);
+    add_options(g_ptr_array_find(opening, tables->pdata[i], NULL) ? input : group, parsing,
+                tables->pdata[i]);
 
   const GOptionEntry common[] = {
       {"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &parsing->assignments, "Set a parameter",
@@ -66,7 +79,6 @@ static GOptionGroup *make_group(RvArguments *arguments, const RvCommand *command
       {0},
   };
   g_option_group_add_entries(group, common);
-  return group;
 }
 
 /* Later sources win: files, then --set, then options. */
@@ -95,19 +107,21 @@ static gboolean gather_settings(RvSettings *settings, const RvCommand *command,
 gboolean rv_arguments_parse(RvArguments *arguments, const RvCommand *command, char **words,
                             GError **error) {
   g_auto(Parsing) parsing = {.options = rv_settings_new(),
+                             .added = g_hash_table_new(g_str_hash, g_str_equal),
                              .texts = g_ptr_array_new_with_free_func(g_free)};
-  g_autofree char *usage = g_strconcat(words[0], " ", command->usage, NULL);
-  g_autoptr(GOptionContext) context = g_option_context_new(usage);
+  g_autofree char *program = g_strconcat("ranvier-cli ", words[0], NULL);
+  g_set_prgname(program);
+  g_autoptr(GOptionContext) context = g_option_context_new(command->usage);
   g_option_context_set_help_enabled(context, FALSE);
   g_option_context_set_summary(context, command->summary);
-  g_option_context_set_main_group(context, make_group(arguments, command, &parsing));
+  add_groups(context, arguments, command, &parsing);
   g_auto(GStrv) rest = g_strdupv(words);
   if (!g_option_context_parse_strv(context, &rest, error))
     return FALSE;
   if (parsing.help) {
     g_autofree char *settable = rv_describe_settable(command);
     g_option_context_set_description(context, settable);
-    arguments->help = g_option_context_get_help(context, TRUE, NULL);
+    arguments->help = g_option_context_get_help(context, FALSE, NULL);
     return TRUE;
   }
 
@@ -116,7 +130,7 @@ gboolean rv_arguments_parse(RvArguments *arguments, const RvCommand *command, ch
   gboolean has_output = arguments->output && *arguments->output;
   if (count < command->min_inputs || count > command->max_inputs ||
       (!has_output && (arguments->output || command->flags & RV_COMMAND_OUTPUT)))
-    return rv_fail_usage(error, "usage: ranvier-cli %s", usage);
+    return rv_fail_usage(error, "usage: %s %s", program, command->usage);
   arguments->settings = rv_settings_new();
   return gather_settings(arguments->settings, command, &parsing, error);
 }

@@ -13,6 +13,14 @@ char *rv_describe_commands(void) {
   return g_string_free(text, FALSE);
 }
 
+/* An option that starts at 0 is simply off, and a primary one's value only starts its control. */
+static gboolean has_default(const RvParam *param) {
+  if (param->type >= RV_PARAM_TEXT || !isfinite(param->initial))
+    return FALSE;
+  return param->name[0] != '-' || param->type == RV_PARAM_CHOICE ||
+         (param->initial != 0 && !param->primary);
+}
+
 char *rv_describe_param(const RvParam *param) {
   GString *text = g_string_new(param->help ? param->help : param->label);
   if (g_str_has_suffix(text->str, "."))
@@ -21,11 +29,8 @@ char *rv_describe_param(const RvParam *param) {
     g_autofree char *choices = g_strjoinv(", ", (GStrv)param->choices);
     g_string_append_printf(text, ": %s", choices);
   }
-  gboolean is_option = param->name[0] == '-';
-  gboolean has_default = param->type < RV_PARAM_TEXT && isfinite(param->initial) &&
-                         (!is_option || param->initial != 0 || param->type == RV_PARAM_CHOICE);
   gboolean has_unit = param->unit && *param->unit;
-  g_autofree char *initial = has_default ? rv_param_format(param, param->initial) : NULL;
+  g_autofree char *initial = has_default(param) ? rv_param_format(param, param->initial) : NULL;
   if (initial)
     g_string_append_printf(text, " (default %s%s%s)", initial, has_unit ? " " : "",
                            has_unit ? param->unit : "");

@@ -2,6 +2,7 @@
 #include "app/cli/arguments.h"
 #include "app/cli/help.h"
 #include "app/cli/terminal.h"
+#include "app/curation.h"
 #include "app/host.h"
 
 #include <locale.h>
@@ -14,6 +15,14 @@ static gboolean print(const char *text, GError **error) {
   rv_terminal_clear();
   return (fputs(text, stdout) >= 0 && fflush(stdout) == 0) ||
          rv_fail_errno(error, "standard output");
+}
+
+static void note_unsaved(RvJob *job, const RvSorting *sorting) {
+  if (sorting && sorting->path && rv_curation_has_unsaved_steps(sorting->path))
+    rv_job_note(job,
+                "%s: its latest curation is not saved, and only “curate” and the window see it. To "
+                "save it, run: ranvier-cli curate %s",
+                sorting->path, sorting->path);
 }
 
 static gboolean run_on(RvDevice *device, const RvCommand *command, const RvArguments *arguments,
@@ -33,6 +42,8 @@ static gboolean run_on(RvDevice *device, const RvCommand *command, const RvArgum
   g_clear_pointer(&call.result, rv_document_unref);
   if (!done && !call.is_partial)
     return FALSE;
+  for (guint i = 0; i < inputs->len; i++)
+    note_unsaved(job, ((const RvDocument *)inputs->pdata[i])->sorting);
   g_autofree char *json = arguments->json ? rv_json_to_text(report, FALSE) : NULL;
   const char *text = json ? json : arguments->quiet && arguments->output ? "" : summary->str;
   return print(text, done ? error : NULL) && done;
@@ -78,8 +89,12 @@ static gboolean run(char **words, GError **error) {
   g_autofree char *help = rv_describe_commands();
   if (!words[0])
     return rv_fail_usage(error, "no command given\n%s", g_strchomp(help));
-  if (g_strv_contains((const char *const[]){"--help", "-h", "help", NULL}, words[0]))
+  gboolean wants_help =
+      g_strv_contains((const char *const[]){"--help", "-h", "help", NULL}, words[0]);
+  if (wants_help && !words[1])
     return print(help, error);
+  char *asking[] = {words[1], "--help", NULL};
+  words = wants_help ? asking : words;
   const RvCommand *command = rv_registry_find(RV_KIND_COMMAND, words[0]);
   return command ? run_command(command, words, error) : reject_command(words[0], error);
 }
@@ -87,7 +102,6 @@ static gboolean run(char **words, GError **error) {
 int main(int argc, char **argv) {
   setlocale(LC_CTYPE, "C.UTF-8");
   signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is reported like a full disk */
-  g_set_prgname("ranvier-cli");
   g_autoptr(GError) error = NULL;
   if (run(argv + 1, &error))
     return EXIT_SUCCESS;
