@@ -1,5 +1,5 @@
 api_sources = files(
-  'activity.c', 'chunks.c', 'correlogram.c', 'document.c', 'error.c', 'files.c', 'folder.c',
+  'activity.c', 'chunks.c', 'correlogram.c', 'cut.c', 'document.c', 'error.c', 'files.c', 'folder.c',
   'gaps.c', 'jitc.c', 'job.c', 'literal-tokens.c', 'literal-value.c', 'literal.c', 'metric.c',
   'network.c', 'neuropixels.c', 'npy.c', 'order.c', 'output.c', 'param-file.c', 'param.c', 'plot.c',
   'plugin.c', 'probe.c', 'recording.c', 'reduce-grid.c', 'reduce.c', 'resident.c', 'samples.c',
@@ -22,7 +22,7 @@ api = declare_dependency(link_with: library, include_directories: includes,
   dependencies: [gio, gmodule, json, libm])
 
 install_headers(
-  'chunks.h', 'command.h', 'correlogram.h', 'document.h', 'error.h', 'files.h', 'folder.h',
+  'chunks.h', 'command.h', 'correlogram.h', 'cut.h', 'document.h', 'error.h', 'files.h', 'folder.h',
   'jitc-brainevent.h', 'jitc.h', 'job.h', 'literal.h', 'metric.h', 'network.h', 'neuropixels.h',
   'npy.h', 'order.h', 'param.h', 'plot.h', 'plugin.h', 'recording.h', 'reduce.h', 'resident.h', 'samples.h',
   'similarity.h', 'simulator.h', 'sorter.h', 'sorting.h', 'spike-data.h', 'stage.h', 'stream.h',

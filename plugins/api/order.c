@@ -48,3 +48,23 @@ double rv_median(float *values, guint32 count) {
     lower = MAX(lower, values[i]);
   return ((double)lower + upper) / 2;
 }
+
+RvBuckets rv_buckets_new(const gint32 *keys, gsize count, int key_count) {
+  RvBuckets buckets = {g_new0(guint32, key_count + 2), g_new(guint32, count + 1)};
+  /* Each key's cursor moves from its start to its end, which is the next key's start. */
+  guint32 *cursors = buckets.starts + 1;
+  for (gsize i = 0; i < count; i++)
+    if (keys[i] >= 0)
+      cursors[keys[i] + 1]++;
+  for (int key = 0; key < key_count; key++)
+    cursors[key + 1] += cursors[key];
+  for (gsize i = 0; i < count; i++)
+    if (keys[i] >= 0)
+      buckets.members[cursors[keys[i]]++] = (guint32)i;
+  return buckets;
+}
+
+void rv_buckets_clear(RvBuckets *buckets) {
+  g_free(buckets->starts);
+  g_free(buckets->members);
+}

@@ -16,3 +16,13 @@ int rv_order_strings(gconstpointer a, gconstpointer b); /* char * */
  * before `rank` is larger. */
 float rv_select_rank(float *values, guint32 count, guint32 rank);
 double rv_median(float *values, guint32 count);
+
+/* Items by key. Those with key k are members[starts[k]] up to members[starts[k + 1]], ascending. */
+typedef struct {
+  guint32 *starts, *members;
+} RvBuckets;
+
+/* Keys are below `key_count`. Items with a negative one are left out. */
+RvBuckets rv_buckets_new(const gint32 *keys, gsize count, int key_count);
+void rv_buckets_clear(RvBuckets *buckets);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RvBuckets, rv_buckets_clear)

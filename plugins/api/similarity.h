@@ -16,7 +16,8 @@ typedef struct {
   float score; /* their similarity, from 0 to 1 */
 } RvUnitPair;
 
-/* Both give RvUnitPair, most alike first. */
+/* All three give RvUnitPair, most alike first. The first has each pair of units once. */
+GArray *rv_sorting_list_alike(RvDevice *device, const RvSorting *sorting, float least);
 GArray *rv_sorting_find_similar(RvDevice *device, const RvSorting *sorting, int id);
 /* Pairs that look alike and whose cross-correlogram does not rule out one neuron. */
 GArray *rv_sorting_suggest_merges(RvDevice *device, const RvSorting *sorting);

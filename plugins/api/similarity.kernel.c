@@ -11,11 +11,6 @@ RV_INLINE int find_trace(const RvCompareArgs *a, int waveform, int channel) {
   return found;
 }
 
-RV_INLINE bool has_peak_of(const RvCompareArgs *a, int waveform, int other) {
-  return a->starts[other] < a->starts[other + 1] &&
-         find_trace(a, waveform, a->channels[a->starts[other]]) >= 0;
-}
-
 RV_DEVICE float correlate(const RvCompareArgs *a, int row, int column) {
   rv_vf sums[LAGS];
   for (int lag = 0; lag < LAGS; lag++)
@@ -38,10 +33,6 @@ RV_DEVICE float correlate(const RvCompareArgs *a, int row, int column) {
 }
 
 RV_KERNEL(rv_compare_waveforms, RvCompareArgs) {
-  int row = a->first + group;
-  for (int column = 0; column < a->count; column++) {
-    bool near = has_peak_of(a, row, column) || has_peak_of(a, column, row);
-    float score = near ? correlate(a, row, column) : 0;
-    RV_ONCE { a->similarity[(int64_t)group * a->count + column] = score; }
-  }
+  float score = correlate(a, a->pairs[2 * group], a->pairs[2 * group + 1]);
+  RV_ONCE { a->similarity[group] = score; }
 }

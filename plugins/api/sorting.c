@@ -21,20 +21,12 @@ RvSorting *rv_sorting_new(RvSpikes *spikes, const gint32 *clusters) {
     limit = MAX(limit, ids[i] + 1);
   sorting->next_id = MAX(limit, spikes->template_count);
 
-  /* A counting sort, after which each cursor stands at the end of its unit. */
-  g_autofree guint32 *cursors = g_new0(guint32, limit + 1);
-  g_autofree guint32 *order = g_new(guint32, spikes->count + 1);
-  for (gint64 i = 0; i < spikes->count; i++)
-    cursors[ids[i] + 1]++;
-  for (int id = 0; id < limit; id++)
-    cursors[id + 1] += cursors[id];
-  for (gint64 i = 0; i < spikes->count; i++)
-    order[cursors[ids[i]]++] = (guint32)i;
-
-  guint32 start = 0;
-  for (int id = 0; id < limit; start = cursors[id++])
-    if (cursors[id] > start)
-      g_ptr_array_add(sorting->units, rv_unit_new(spikes, id, order + start, cursors[id] - start));
+  g_auto(RvBuckets) units = rv_buckets_new(ids, spikes->count, limit);
+  for (int id = 0; id < limit; id++) {
+    guint32 start = units.starts[id], count = units.starts[id + 1] - start;
+    if (count)
+      g_ptr_array_add(sorting->units, rv_unit_new(spikes, id, units.members + start, count));
+  }
   return sorting;
 }
 
@@ -83,6 +75,13 @@ int rv_sorting_find_index(const RvSorting *sorting, int id) {
 const RvUnit *rv_sorting_find_unit(const RvSorting *sorting, int id) {
   int index = rv_sorting_find_index(sorting, id);
   return index < 0 ? NULL : sorting->units->pdata[index];
+}
+
+const RvWaveform **rv_sorting_list_waveforms(const RvSorting *sorting) {
+  const RvWaveform **waveforms = g_new(const RvWaveform *, sorting->units->len + 1);
+  for (guint i = 0; i < sorting->units->len; i++)
+    waveforms[i] = &rv_sorting_get_unit(sorting, i)->waveform;
+  return waveforms;
 }
 
 GPtrArray *rv_sorting_find_neighbours(const RvSorting *sorting, const RvUnit *unit,

@@ -2,6 +2,7 @@
  * RvSorting that shares the spikes and the untouched units with the old one. */
 #pragma once
 
+#include "api/order.h"
 #include "api/recording.h"
 
 /* The mean waveform of some spikes on the channels near them. */
@@ -41,7 +42,8 @@ typedef struct {
   float *drift;        /* optional [bin][block], µm; the bins span the recording evenly */
   float *drift_depths; /* [block], µm */
 
-  GPtrArray *kept; /* see rv_spikes_keep() */
+  GPtrArray *kept;   /* see rv_spikes_keep() */
+  gboolean unplaced; /* the channels' places are only a stand-in layout */
 } RvSpikes;
 
 /* Copies the description of the recording, if given, and leaves the rest for the caller to fill. */
@@ -73,6 +75,9 @@ RvWaveform rv_waveform_new(const float *dense, const int *channels, int count, i
 /* A weighted sum, on as many channels as the widest part has. */
 RvWaveform rv_waveform_mix(const RvSpikes *spikes, const RvWaveform *waveforms,
                            const float *weights, int count);
+/* Which of some waveforms are strongest on each channel. */
+RvBuckets rv_waveforms_by_channel(const RvSpikes *spikes, const RvWaveform *const *waveforms,
+                                  int count);
 /* Frees what `to` held, and leaves `from` empty. */
 void rv_waveform_move(RvWaveform *to, RvWaveform *from);
 void rv_waveform_clear(RvWaveform *waveform);
@@ -149,6 +154,8 @@ RvSorting *rv_sorting_ref(RvSorting *sorting);
 void rv_sorting_unref(RvSorting *sorting);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RvSorting, rv_sorting_unref)
 
+/* Its units' waveforms in order, to g_free(). */
+const RvWaveform **rv_sorting_list_waveforms(const RvSorting *sorting);
 /* The RvUnit entries, other than `unit`, that are strongest on one of `channels`. */
 GPtrArray *rv_sorting_find_neighbours(const RvSorting *sorting, const RvUnit *unit,
                                       const int *channels, int count);

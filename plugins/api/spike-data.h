@@ -18,7 +18,7 @@ typedef struct {
 /* Those of the template that most of its spikes have. None, if there are no features. */
 RvFeatureChannels rv_unit_get_feature_channels(const RvUnit *unit, const RvSpikes *spikes);
 /* Fills [channel][component] rows that are `stride` floats apart with a value per spike, which is 0
- * where the spike has no features on that channel. */
+ * where the spike has no finite features on that channel. */
 void rv_spikes_gather_features(const RvSpikes *spikes, const guint32 *indices, guint count,
                                const RvFeatureChannels *channels, float *rows, gsize stride);
 

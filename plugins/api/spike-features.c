@@ -62,7 +62,10 @@ void rv_spikes_gather_features(const RvSpikes *spikes, const guint32 *indices, g
     }
     float *at = rows + n;
     for (int c = 0; c < channels->count; c++)
-      for (int component = 0; component < spikes->feature_components; component++, at += stride)
-        *at = slots[c] < 0 ? 0 : rv_spikes_get_feature(spikes, indices[n], component, slots[c]);
+      for (int component = 0; component < spikes->feature_components; component++, at += stride) {
+        float value =
+            slots[c] < 0 ? 0 : rv_spikes_get_feature(spikes, indices[n], component, slots[c]);
+        *at = isfinite(value) ? value : 0;
+      }
   }
 }

@@ -11,6 +11,7 @@ RvSpikes *rv_spikes_new(const RvRecording *recording) {
     spikes->channel_count = recording->channel_count;
     spikes->channels = g_memdup2(recording->channels, recording->channel_count * sizeof(RvChannel));
     spikes->has_gain = recording->has_gain;
+    spikes->unplaced = !recording->has_positions;
   }
   return spikes;
 }
@@ -117,6 +118,14 @@ RvWaveform rv_waveform_mix(const RvSpikes *spikes, const RvWaveform *waveforms,
         dense[part->channels[c] * samples + s] += weights[i] * part->values[c * samples + s];
   }
   return rv_waveform_new(dense, NULL, limit ? spikes->channel_count : 0, samples, limit);
+}
+
+RvBuckets rv_waveforms_by_channel(const RvSpikes *spikes, const RvWaveform *const *waveforms,
+                                  int count) {
+  g_autofree gint32 *channels = g_new(gint32, count + 1);
+  for (int i = 0; i < count; i++)
+    channels[i] = waveforms[i]->channel_count ? waveforms[i]->channels[0] : -1;
+  return rv_buckets_new(channels, count, spikes->channel_count);
 }
 
 void rv_waveform_move(RvWaveform *to, RvWaveform *from) {

@@ -111,7 +111,9 @@ static gboolean audit(RvJob *job, RvCall *call, GError **error) {
   g_autoptr(RvSettings) settings = recall_settings(job, document->sorting);
   if (!check_pairing(document, error))
     return FALSE;
-  g_autofree RvEvidence *evidence = rv_gather_evidence(job, settings, document, error);
+  g_autoptr(RvSorting) measured = rv_sorting_measure(job, document->sorting, error);
+  g_autofree RvEvidence *evidence =
+      measured ? rv_gather_evidence(job, settings, document->recording, measured, error) : NULL;
   if (!evidence)
     return FALSE;
   g_autofree double *accuracy = g_new(double, document->sorting->units->len + 1);
@@ -119,7 +121,7 @@ static gboolean audit(RvJob *job, RvCall *call, GError **error) {
     accuracy[i] = evidence[i].accuracy;
   call->result = rv_document_copy(document);
   rv_sorting_unref(call->result->sorting);
-  call->result->sorting = rv_sorting_add_column(document->sorting, audit_columns->name, accuracy);
+  call->result->sorting = rv_sorting_add_column(measured, audit_columns->name, accuracy);
   store(job, call->result);
   report(call->result->sorting, evidence, call);
   return !rv_job_number(job, &audit_params[0]) || rv_tune(job, settings, call, error);

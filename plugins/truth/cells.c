@@ -17,6 +17,7 @@ void rv_taper(float *row, int length) {
 
 static double dot(const float *a, const float *b, int count) {
   double sum = 0;
+#pragma omp simd reduction(+ : sum)
   for (int i = 0; i < count; i++)
     sum += a[i] * b[i];
   return sum;

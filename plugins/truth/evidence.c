@@ -6,13 +6,28 @@
 
 #define MIN_SPIKES 20
 /* Added to the coincidences expected, so that one stray spike does not condemn a slow unit. */
-#define DOUBT 3
+#define DOUBT 4
 
 /* Llobet et al. (2022), but against the unit's own rate at longer lags, which allows for slow
- * changes in it. Past nine tenths of chance, the formula says nothing more. */
+ * changes in it. Each pair is observed twice, and the first counts half. Past nine tenths of
+ * chance, the formula says nothing more. */
 static double find_contamination(const RvSpikes *spikes, const RvUnit *unit) {
   RvCoincidences pairs = rv_units_count_coincidences(spikes, unit, unit);
-  return 1 - sqrt(1 - MIN(pairs.observed / (pairs.expected + DOUBT), 0.9));
+  return 1 - sqrt(1 - CLAMP((pairs.observed - 1) / (pairs.expected + DOUBT), 0, 0.9));
+}
+
+/* The share of its spikes that a unit this prominent usually loses, in whole spikes: a curve that
+ * was fitted to synthetic recordings. NAN if its prominence is unknown. */
+static double expect_loss(const RvUnit *unit) {
+  double prominence = rv_unit_get_metric(unit, "prominence");
+  double share = 2 * pow(MAX(5, prominence) - 3.5, -2.5);
+  return round(share * unit->count) / unit->count;
+}
+
+/* A few dozen added spikes can all come back by luck, so a loss under the usual one is met halfway.
+ * One over it stands, except for a faint unit, which any one sorting may lose. */
+static double temper_loss(double seen, double usual) {
+  return isnan(usual) ? seen : seen + (usual - seen) * (seen < usual ? 0.5 : MIN(usual, 0.5));
 }
 
 /* A sorter may tell a large unit's added spikes from its own, since their mean is a little
@@ -35,7 +50,7 @@ static void weigh(const RvSorting *sorting, int index, const RvMatching *own,
     return;
   }
   evidence->contamination = find_contamination(sorting->spikes, unit);
-  int heir = rv_matching_find_best_column(own, index);
+  int heir = own->best_columns[index];
   if (heir < 0)
     return;
   double kept = rv_matching_get_hits(own, index, heir),
@@ -46,23 +61,24 @@ static void weigh(const RvSorting *sorting, int index, const RvMatching *own,
 
   /* Two sortings share the blame for where they disagree. A split shows in the second sorting as
    * well as in the wholeness, so only the worse of the two counts. */
-  double recall = MIN(evidence->recovered * sqrt(evidence->stability), evidence->wholeness);
+  double loss = temper_loss(1 - evidence->recovered * sqrt(evidence->stability), expect_loss(unit));
+  double recall = MIN(1 - loss, evidence->wholeness);
   double precision = 1 - evidence->contamination;
   evidence->accuracy = recall * precision / (recall + precision - recall * precision);
 }
 
-RvEvidence *rv_gather_evidence(RvJob *job, const RvSettings *settings, const RvDocument *document,
-                               GError **error) {
+RvEvidence *rv_gather_evidence(RvJob *job, const RvSettings *settings, RvRecording *recording,
+                               const RvSorting *sorting, GError **error) {
   rv_job_progress(job, "Adding known spikes", 0);
-  g_autoptr(RvTissue) tissue = rv_mimic_units(job, document->recording, document->sorting, error);
+  g_autoptr(RvTissue) tissue = rv_mimic_units(job, recording, sorting, error);
   if (!tissue)
     return NULL;
-  g_autoptr(RvRecording) hybrid = rv_tissue_record(tissue, document->recording->path);
+  g_autoptr(RvRecording) hybrid = rv_tissue_record(tissue, recording->path);
   g_autoptr(RvSorting) again =
       rv_sort_within(job, settings, hybrid, "Sorting with known spikes", 0.1, 1, error);
   if (!again)
     return NULL;
-  g_autoptr(RvTrains) before = rv_trains_from_sorting(document->sorting);
+  g_autoptr(RvTrains) before = rv_trains_from_sorting(sorting);
   g_autoptr(RvTrains) known = rv_trains_from_tissue(tissue);
   g_autoptr(RvTrains) after = rv_trains_from_sorting(again);
   g_autoptr(RvMatching) own = rv_matching_new(before, after, RV_MATCH_SECONDS, error);
@@ -70,10 +86,10 @@ RvEvidence *rv_gather_evidence(RvJob *job, const RvSettings *settings, const RvD
   if (!added)
     return NULL;
   g_autofree RvEvidence *evidence = g_new0(RvEvidence, before->unit_count + 1);
-  g_autofree double *wholeness = rv_judge_wholeness(job->device, document->sorting);
+  g_autofree double *wholeness = rv_judge_wholeness(job->device, sorting);
   for (int i = 0; i < before->unit_count; i++) {
     evidence[i].wholeness = wholeness[i];
-    weigh(document->sorting, i, own, added, &evidence[i]);
+    weigh(sorting, i, own, added, &evidence[i]);
   }
   return rv_job_check(job, error) ? g_steal_pointer(&evidence) : NULL;
 }

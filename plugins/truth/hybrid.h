@@ -20,9 +20,9 @@ typedef struct {
 
 /* [unit], to g_free(). */
 double *rv_judge_wholeness(RvDevice *device, const RvSorting *sorting);
-/* [unit], to g_free(). It sorts the document's recording once, with `settings`. */
-RvEvidence *rv_gather_evidence(RvJob *job, const RvSettings *settings, const RvDocument *document,
-                               GError **error);
+/* [unit], to g_free(). The sorting is measured. It sorts the recording once, with `settings`. */
+RvEvidence *rv_gather_evidence(RvJob *job, const RvSettings *settings, RvRecording *recording,
+                               const RvSorting *sorting, GError **error);
 
 /* Searches the sorter's main parameters from `settings`, and adds the best to the call's report. */
 gboolean rv_tune(RvJob *parent, const RvSettings *settings, RvCall *call, GError **error);

@@ -3,6 +3,7 @@
  */
 #include "links.h"
 
+#include "api/order.h"
 #include "lags.h"
 
 #define BIN_SECONDS 0.5e-3
@@ -174,14 +175,6 @@ static void measure_row(gpointer data, int index, G_GNUC_UNUSED int thread) {
   }
 }
 
-static void list_members(const RvTrains *trains, guint32 *starts, guint32 *members) {
-  starts[0] = starts[1] = 0;
-  for (int unit = 1; unit < trains->unit_count; unit++)
-    starts[unit + 1] = starts[unit] + trains->counts[unit - 1];
-  for (gint64 i = 0; i < trains->count; i++)
-    members[starts[trains->units[i] + 1]++] = (guint32)i;
-}
-
 static void *borrow(GPtrArray *buffers, RvDevice *device, const void *host, gsize size) {
   RvBuffer *buffer = rv_buffer_new_borrowed(device, host, size);
   g_ptr_array_add(buffers, buffer);
@@ -196,9 +189,7 @@ RvLink *rv_measure_links(RvJob *job, const RvTrains *trains, const RvChannel *co
                   RV_LINK_MAX_UNITS, units);
     return NULL;
   }
-  g_autofree guint32 *starts = g_new(guint32, units + 2);
-  g_autofree guint32 *members = g_new(guint32, count + 1);
-  list_members(trains, starts, members);
+  g_auto(RvBuckets) spikes = rv_buckets_new(trains->units, count, trains->unit_count);
   int width = (int)CLAMP(round(BIN_SECONDS * trains->rate), 1, 1 << 16);
   gsize lags = (gsize)RV_LAG_BINS * width, row_size = units * RV_LAG_BINS * sizeof(guint32);
   g_autofree guint8 *bins = g_malloc(lags);
@@ -212,8 +203,8 @@ RvLink *rv_measure_links(RvJob *job, const RvTrains *trains, const RvChannel *co
       .units = borrow(buffers, job->device, trains->units, count * sizeof *trains->units),
       .spike_count = trains->count,
       .unit_count = trains->unit_count,
-      .members = borrow(buffers, job->device, members, count * sizeof *members),
-      .starts = borrow(buffers, job->device, starts, (units + 1) * sizeof *starts),
+      .members = borrow(buffers, job->device, spikes.members, count * sizeof(guint32)),
+      .starts = borrow(buffers, job->device, spikes.starts, (units + 1) * sizeof(guint32)),
       .width = width,
       .bins = borrow(buffers, job->device, bins, lags),
       .counts = counts->data,

@@ -24,6 +24,34 @@ static void count_hits(RvMatching *matching, gint64 reach) {
   }
 }
 
+static int *new_unmatched(gsize count) {
+  return memset(g_new(int, count + 1), -1, count * sizeof(int));
+}
+
+static void find_best(RvMatching *matching) {
+  matching->best_columns = new_unmatched(matching->rows);
+  matching->best_rows = new_unmatched(matching->columns);
+  matching->row_parts = g_new0(int, matching->rows + 1);
+  matching->column_parts = g_new0(int, matching->columns + 1);
+  g_autofree double *column_most = g_new0(double, matching->columns + 1);
+  for (int row = 0; row < matching->rows; row++) {
+    double row_most = 0;
+    for (int column = 0; column < matching->columns; column++) {
+      double agreement = rv_matching_get_agreement(matching, row, column);
+      matching->row_parts[row] += agreement > RV_PART_AGREEMENT;
+      matching->column_parts[column] += agreement > RV_PART_AGREEMENT;
+      if (agreement > row_most) {
+        row_most = agreement;
+        matching->best_columns[row] = column;
+      }
+      if (agreement > column_most[column]) {
+        column_most[column] = agreement;
+        matching->best_rows[column] = row;
+      }
+    }
+  }
+}
+
 /* The Hungarian method. Past the real columns, each row has one of its own for staying single. */
 typedef struct {
   const RvMatching *matching;
@@ -36,9 +64,7 @@ typedef struct {
 static double get_cost(const RvMatching *matching, int row, int column) {
   if (column >= matching->columns)
     return column - matching->columns == row ? 0 : INFINITY;
-  double agreement = rv_matching_get_hits(matching, row, column)
-                         ? rv_matching_get_agreement(matching, row, column)
-                         : 0;
+  double agreement = rv_matching_get_agreement(matching, row, column);
   return agreement >= PARTNER_AGREEMENT ? -agreement : INFINITY;
 }
 
@@ -84,42 +110,54 @@ static void assign_partners(RvMatching *matching) {
   g_autofree double *numbers = g_new0(double, 3 * count);
   g_autofree int *previous = g_new0(int, count);
   g_autofree gboolean *reached = g_new0(gboolean, count);
-  matching->owners = g_new(int, count);
-  matching->partners = g_new(int, count);
-  for (gsize i = 0; i < count; i++)
-    matching->owners[i] = matching->partners[i] = -1;
+  matching->owners = new_unmatched(count);
+  matching->partners = new_unmatched(matching->rows);
   Auction auction = {
       matching,         (int)count - 1, numbers, numbers + count, numbers + 2 * count,
       matching->owners, previous,       reached};
-  for (int row = 0; row < matching->rows; row++)
-    assign_row(&auction, row);
+  for (int row = 0; row < matching->rows; row++) {
+    int best = matching->best_columns[row];
+    if (best < 0 || isinf(get_cost(matching, row, best)))
+      continue;
+    /* Most have no rival. */
+    if (matching->row_parts[row] == 1 && matching->column_parts[best] == 1)
+      matching->owners[best] = row;
+    else
+      assign_row(&auction, row);
+  }
   for (int column = 0; column < matching->columns; column++)
     if (matching->owners[column] >= 0)
       matching->partners[matching->owners[column]] = column;
 }
 
-RvMatching *rv_matching_new(const RvTrains *reference, const RvTrains *tested, double seconds,
-                            GError **error) {
+RvMatching *rv_matching_new(RvTrains *reference, RvTrains *tested, double seconds, GError **error) {
   if ((double)reference->unit_count * tested->unit_count > MAX_UNIT_PAIRS) {
     (void)rv_fail(error, "%d units cannot be compared with %d: the limit is %.0f million pairs",
                   reference->unit_count, tested->unit_count, MAX_UNIT_PAIRS / 1e6);
     return NULL;
   }
   RvMatching *matching = g_new0(RvMatching, 1);
-  *matching = (RvMatching){.reference = reference,
-                           .tested = tested,
+  *matching = (RvMatching){.reference = g_rc_box_acquire(reference),
+                           .tested = g_rc_box_acquire(tested),
                            .rows = reference->unit_count,
                            .columns = tested->unit_count};
   matching->hits = g_new0(guint32, (gsize)matching->rows * matching->columns + 1);
   count_hits(matching, (gint64)(seconds * reference->rate));
+  find_best(matching);
   assign_partners(matching);
   return matching;
 }
 
 void rv_matching_free(RvMatching *matching) {
+  rv_trains_unref(matching->reference);
+  rv_trains_unref(matching->tested);
   g_free(matching->hits);
   g_free(matching->partners);
   g_free(matching->owners);
+  g_free(matching->best_columns);
+  g_free(matching->best_rows);
+  g_free(matching->row_parts);
+  g_free(matching->column_parts);
   g_free(matching);
 }
 
@@ -145,23 +183,21 @@ double rv_matching_get_mean_accuracy(const RvMatching *matching) {
   return count > 0 ? sum / count : NAN;
 }
 
-static int find_best(const RvMatching *matching, int row, int column) {
-  int best = -1;
-  double most = 0;
-  for (int i = 0; i < (row < 0 ? matching->rows : matching->columns); i++) {
-    double agreement = rv_matching_get_agreement(matching, row < 0 ? i : row, row < 0 ? column : i);
-    if (agreement > most) {
-      most = agreement;
-      best = i;
-    }
+RvUnitTally rv_matching_tally(const RvMatching *matching) {
+  RvUnitTally tally = {0};
+  for (int row = 0; row < matching->rows; row++) {
+    tally.true_units += matching->reference->counts[row] > 0;
+    tally.well_detected += rv_matching_get_accuracy(matching, row) >= RV_WELL_DETECTED;
   }
-  return best;
-}
-
-int rv_matching_find_best_column(const RvMatching *matching, int row) {
-  return find_best(matching, row, -1);
-}
-
-int rv_matching_find_best_row(const RvMatching *matching, int column) {
-  return find_best(matching, -1, column);
+  for (int column = 0; column < matching->columns; column++) {
+    int best = matching->best_rows[column];
+    tally.overmerged += matching->column_parts[column] > 1;
+    if (matching->owners[column] >= 0)
+      continue;
+    if (best < 0 || rv_matching_get_agreement(matching, best, column) < RV_PART_AGREEMENT)
+      tally.false_positive++;
+    else
+      tally.redundant += matching->best_columns[best] != column;
+  }
+  return tally;
 }

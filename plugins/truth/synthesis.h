@@ -14,7 +14,7 @@
 #define RV_NOISE_SOURCES 10
 
 typedef struct {
-  int64_t time;
+  int64_t time; /* first, for rv_order_times() */
   float scale;
   uint16_t cell;
   uint8_t phase; /* it comes this many RV_PHASES of a sample after `time` */

@@ -173,11 +173,6 @@ static gboolean read_tissue(const RvRecording *recording, gint64 start, gint64 c
   return rv_device_sync(device, error);
 }
 
-static int compare_events(gconstpointer a, gconstpointer b) {
-  gint64 first = ((const RvEvent *)a)->time, second = ((const RvEvent *)b)->time;
-  return (first > second) - (first < second);
-}
-
 /* A fingerprint reads only stretches of a recording, which may miss every added spike. */
 static char *describe_spikes(const RvTissue *tissue) {
   g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
@@ -192,7 +187,7 @@ static char *describe_spikes(const RvTissue *tissue) {
 }
 
 RvRecording *rv_tissue_record(RvTissue *tissue, const char *path) {
-  g_array_sort(tissue->events, compare_events);
+  g_array_sort(tissue->events, rv_order_times);
   RvRecording *recording = rv_recording_new_like(tissue->layout);
   g_free(recording->path);
   recording->path = g_strdup(path);

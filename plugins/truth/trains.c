@@ -7,7 +7,7 @@
 #define TRUTH_VERSION 1
 
 static RvTrains *new_trains(double rate, gint64 count, int unit_count) {
-  RvTrains *trains = g_new0(RvTrains, 1);
+  RvTrains *trains = g_rc_box_new(RvTrains);
   *trains = (RvTrains){
       .rate = rate,
       .count = count,
@@ -22,14 +22,16 @@ static RvTrains *new_trains(double rate, gint64 count, int unit_count) {
   return trains;
 }
 
-void rv_trains_free(RvTrains *trains) {
+static void clear_trains(gpointer data) {
+  RvTrains *trains = data;
   g_free(trains->times);
   g_free(trains->units);
   g_free(trains->ids);
   g_free(trains->counts);
   g_clear_pointer(&trains->synapses, g_array_unref);
-  g_free(trains);
 }
+
+void rv_trains_unref(RvTrains *trains) { g_rc_box_release_full(trains, clear_trains); }
 
 static void set_spike(RvTrains *trains, gint64 index, gint64 time, int unit) {
   trains->times[index] = time;

@@ -4,6 +4,7 @@
 #include "api/document.h"
 #include "tissue.h"
 
+/* In a g_rc_box. */
 typedef struct {
   double rate;
   gint64 count;
@@ -18,8 +19,8 @@ typedef struct {
 
 RvTrains *rv_trains_from_sorting(const RvSorting *sorting);
 RvTrains *rv_trains_from_tissue(const RvTissue *tissue);
-void rv_trains_free(RvTrains *trains);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(RvTrains, rv_trains_free)
+void rv_trains_unref(RvTrains *trains);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RvTrains, rv_trains_unref)
 
 /* Whether a recording, which may be NULL, is synthetic or has a truth.npz beside it. */
 gboolean rv_has_truth(const RvRecording *recording);

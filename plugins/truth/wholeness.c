@@ -4,78 +4,89 @@
 #include "hybrid.h"
 
 /* Likeness is the similarity of shape, less this much for each factor of e between the peaks. */
-#define PEAK_PENALTY 0.15
-#define UNLIKE 0.75
+#define PEAK_PENALTY 0.15F
+#define UNLIKE 0.75F
 #define EVEN_ODDS 0.97
 #define LOG_ODDS_PER_LIKENESS 50
+/* Likeness alone is never enough: slow neighbours can look the same. */
+#define MOST_LOG_ODDS (-1)
 /* The parts of one neuron still coincide this often, relative to chance. */
 #define STRAY_COINCIDENCE 0.1
 /* The lags that rv_units_count_coincidences() observes, on both sides. */
 #define COINCIDENCE_SECONDS 2e-3
 
-static int compare_scores(gconstpointer a, gconstpointer b) {
-  float first = ((const RvUnitPair *)a)->score, second = ((const RvUnitPair *)b)->score;
-  return (first < second) - (first > second);
+static int most_alike_first(gconstpointer a, gconstpointer b) {
+  return RV_COMPARE(((const RvUnitPair *)b)->score, ((const RvUnitPair *)a)->score);
 }
 
-/* Pairs of indices. */
+static float get_peak(const RvSorting *sorting, int index) {
+  return rv_waveform_get_peak(&rv_sorting_get_unit(sorting, index)->waveform,
+                              sorting->spikes->waveform_samples);
+}
+
+/* Pairs of indices, scored by likeness. */
 static GArray *list_alike(RvDevice *device, const RvSorting *sorting) {
-  int count = (int)sorting->units->len, samples = sorting->spikes->waveform_samples;
-  g_autofree float *similarity = rv_sorting_compare(device, sorting, 0, count);
-  GArray *pairs = g_array_new(FALSE, FALSE, sizeof(RvUnitPair));
-  for (int i = 0; i < count; i++)
-    for (int j = 0; j < i; j++) {
-      double likeness = similarity[(gsize)i * count + j];
-      if (likeness >= UNLIKE)
-        likeness -=
-            PEAK_PENALTY *
-            fabsf(logf(rv_waveform_get_peak(&rv_sorting_get_unit(sorting, i)->waveform, samples) /
-                       rv_waveform_get_peak(&rv_sorting_get_unit(sorting, j)->waveform, samples)));
-      if (likeness >= UNLIKE)
-        g_array_append_vals(pairs, &(RvUnitPair){i, j, (float)likeness}, 1);
-    }
-  g_array_sort(pairs, compare_scores);
+  GArray *pairs = rv_sorting_list_alike(device, sorting, UNLIKE);
+  for (guint n = 0; n < pairs->len; n++) {
+    RvUnitPair *pair = &g_array_index(pairs, RvUnitPair, n);
+    pair->id = rv_sorting_find_index(sorting, pair->id);
+    pair->other = rv_sorting_find_index(sorting, pair->other);
+    pair->score -=
+        PEAK_PENALTY * fabsf(logf(get_peak(sorting, pair->id) / get_peak(sorting, pair->other)));
+  }
+  g_array_sort(pairs, most_alike_first);
   return pairs;
 }
 
-/* Either the groups keep one refractory period, or one stops as the other starts, as under drift.
- */
-static gboolean are_one_neuron(const RvSorting *sorting, const int *groups, RvUnitPair pair) {
-  const RvSpikes *spikes = sorting->spikes;
+/* Either the groups of RvUnit keep one refractory period, or one stops as the other starts, as
+ * under drift. */
+static gboolean are_one_neuron(const RvSpikes *spikes, const GPtrArray *first,
+                               const GPtrArray *second, double likeness) {
   double observed = 0, expected = 0, if_unrelated = 0;
-  for (guint i = 0; i < sorting->units->len; i++)
-    for (guint j = 0; groups[i] == groups[pair.id] && j < sorting->units->len; j++)
-      if (groups[j] == groups[pair.other]) {
-        const RvUnit *a = rv_sorting_get_unit(sorting, i), *b = rv_sorting_get_unit(sorting, j);
-        RvCoincidences coincidences = rv_units_count_coincidences(spikes, a, b);
-        observed += coincidences.observed;
-        expected += coincidences.expected;
-        if_unrelated +=
-            COINCIDENCE_SECONDS * a->count * b->count * spikes->rate / (double)spikes->samples;
-      }
-  double log_odds = LOG_ODDS_PER_LIKENESS * (pair.score - EVEN_ODDS) +
+  for (guint n = 0; n < first->len * second->len; n++) {
+    const RvUnit *a = first->pdata[n / second->len], *b = second->pdata[n % second->len];
+    RvCoincidences coincidences = rv_units_count_coincidences(spikes, a, b);
+    observed += coincidences.observed;
+    expected += coincidences.expected;
+    if_unrelated +=
+        COINCIDENCE_SECONDS * a->count * b->count * spikes->rate / (double)spikes->samples;
+  }
+  double log_odds = MIN(LOG_ODDS_PER_LIKENESS * (likeness - EVEN_ODDS), MOST_LOG_ODDS) +
                     (1 - STRAY_COINCIDENCE) * expected + observed * log(STRAY_COINCIDENCE);
   return log_odds > 0 || (if_unrelated > 0.2 && expected < 0.3 * if_unrelated);
 }
 
+static void join_groups(const RvSorting *sorting, GPtrArray *groups, GPtrArray *kept,
+                        GPtrArray *joined) {
+  g_ptr_array_extend(kept, joined, NULL, NULL);
+  for (guint n = joined->len; n-- > 0;) {
+    int index = rv_sorting_find_index(sorting, ((const RvUnit *)joined->pdata[n])->id);
+    groups->pdata[index] = g_ptr_array_ref(kept);
+    g_ptr_array_unref(joined);
+  }
+}
+
 double *rv_judge_wholeness(RvDevice *device, const RvSorting *sorting) {
-  int count = (int)sorting->units->len;
-  g_autofree int *groups = g_new0(int, count + 1);
-  for (int i = 0; i < count; i++)
-    groups[i] = i;
+  g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+  for (guint i = 0; i < sorting->units->len; i++) {
+    g_ptr_array_add(groups, g_ptr_array_new());
+    g_ptr_array_add(groups->pdata[i], sorting->units->pdata[i]);
+  }
   g_autoptr(GArray) pairs = list_alike(device, sorting);
   for (guint n = 0; n < pairs->len; n++) {
     RvUnitPair pair = g_array_index(pairs, RvUnitPair, n);
-    int kept = groups[pair.id], joined = groups[pair.other];
-    if (kept != joined && are_one_neuron(sorting, groups, pair))
-      for (int i = 0; i < count; i++)
-        groups[i] = groups[i] == joined ? kept : groups[i];
+    GPtrArray *kept = groups->pdata[pair.id], *joined = groups->pdata[pair.other];
+    if (pair.score >= UNLIKE && kept != joined &&
+        are_one_neuron(sorting->spikes, kept, joined, pair.score))
+      join_groups(sorting, groups, kept, joined);
   }
-  g_autofree double *totals = g_new0(double, count + 1);
-  double *wholeness = g_new(double, count + 1);
-  for (int i = 0; i < count; i++)
-    totals[groups[i]] += rv_sorting_get_unit(sorting, i)->count;
-  for (int i = 0; i < count; i++)
-    wholeness[i] = rv_sorting_get_unit(sorting, i)->count / totals[groups[i]];
+  double *wholeness = g_new(double, groups->len + 1);
+  for (guint i = 0; i < groups->len; i++) {
+    const GPtrArray *group = groups->pdata[i];
+    double total = 0;
+    for (guint n = 0; n < group->len; n++)
+      total += ((const RvUnit *)group->pdata[n])->count;
+    wholeness[i] = rv_sorting_get_unit(sorting, i)->count / total;
+  }
   return wholeness;
 }

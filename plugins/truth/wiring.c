@@ -45,8 +45,7 @@ static GArray *find_edges(RvJob *job, const RvSorting *sorting, const RvTrains *
                : NULL;
 }
 
-static GArray *find_synapses(RvJob *job, const RvTrains *truth, const RvTrains *trains,
-                             GError **error) {
+static GArray *find_synapses(RvJob *job, RvTrains *truth, RvTrains *trains, GError **error) {
   g_autoptr(RvMatching) matching = rv_matching_new(truth, trains, RV_MATCH_SECONDS, error);
   g_autofree RvLink *links = matching ? rv_measure_links(job, truth, NULL, error) : NULL;
   if (!links)

@@ -33,7 +33,7 @@ typedef struct {
   RvJob *job;
   const RvSorting *sorting;
   const RvUnit *const *units;
-  GPtrArray *neighbours; /* [measured unit] of GPtrArray */
+  GPtrArray *neighbours; /* [measured unit] of GPtrArray of Cloud */
   Cloud *clouds;         /* [unit of the sorting] */
   int row_count;
   RvBuffer *rows;
@@ -53,6 +53,20 @@ static const Cloud *need_cloud(Survey *survey, const RvUnit *unit) {
     survey->row_count += cloud->channels.count * survey->sorting->spikes->feature_components;
   }
   return cloud;
+}
+
+/* The clouds of the other units that are strongest on one of a unit's channels. */
+static GPtrArray *need_neighbours(Survey *survey, const RvBuckets *peaks, const RvUnit *unit) {
+  const RvFeatureChannels *own = &need_cloud(survey, unit)->channels;
+  GPtrArray *neighbours = g_ptr_array_new();
+  for (int c = 0; c < own->count; c++)
+    for (guint32 n = peaks->starts[own->channels[c]]; n < peaks->starts[own->channels[c] + 1];
+         n++) {
+      const RvUnit *other = rv_sorting_get_unit(survey->sorting, peaks->members[n]);
+      if (other->id != unit->id)
+        g_ptr_array_add(neighbours, (gpointer)need_cloud(survey, other));
+    }
+  return neighbours;
 }
 
 static void fill_cloud(gpointer data, int index, int thread) {
@@ -109,7 +123,7 @@ static GArray *find_distances(const Survey *survey, const Cloud *own, const GPtr
   gsize sets = neighbours->len, size = (gsize)own->channels.count * components;
   g_autofree gint32 *table = g_new(gint32, sets + sets * size); /* the counts, then the sources */
   for (gsize i = 0; i < sets; i++) {
-    const Cloud *other = get_cloud(survey, neighbours->pdata[i]);
+    const Cloud *other = neighbours->pdata[i];
     table[i] = other->count;
     find_sources(own, other, components, table + sets + i * size);
   }
@@ -172,14 +186,11 @@ static gboolean measure(RvJob *job, const RvSorting *sorting, const RvUnit *cons
   g_autofree Cloud *clouds = g_new0(Cloud, sorting->units->len);
   Survey survey = {job, sorting, units, neighbours, clouds};
   survey.values = values;
-  for (int i = 0; i < count; i++) {
-    const Cloud *cloud = need_cloud(&survey, units[i]);
-    GPtrArray *near = rv_sorting_find_neighbours(sorting, units[i], cloud->channels.channels,
-                                                 cloud->channels.count);
-    g_ptr_array_add(neighbours, near);
-    for (guint n = 0; n < near->len; n++)
-      need_cloud(&survey, near->pdata[n]);
-  }
+  g_autofree const RvWaveform **waveforms = rv_sorting_list_waveforms(sorting);
+  g_auto(RvBuckets) peaks =
+      rv_waveforms_by_channel(sorting->spikes, waveforms, (int)sorting->units->len);
+  for (int i = 0; i < count; i++)
+    g_ptr_array_add(neighbours, need_neighbours(&survey, &peaks, units[i]));
   g_autoptr(RvBuffer) rows = survey.rows =
       rv_buffer_new(job->device, (gsize)survey.row_count * ISOLATION_ROW * sizeof(float));
   if (!rv_job_check(job, error))

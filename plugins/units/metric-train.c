@@ -4,6 +4,7 @@
 
 #define BIN_SECONDS 60
 #define REFRACTORY_PERIOD 0.001 /* s */
+#define MAINS_JITTER 0.00025    /* s */
 #define AMPLITUDE_BINS 100
 #define SMOOTHING_SIGMA 3
 #define SMOOTHING_REACH (4 * SMOOTHING_SIGMA)
@@ -16,6 +17,7 @@ enum {
   ISI_RATIO,
   ISI_COUNT,
   CONTAMINATION,
+  MAINS,
   CUTOFF,
   DRIFT_RANGE,
   DRIFT_STD,
@@ -36,6 +38,8 @@ static const RvMetricColumn columns[] = {
                    "How many intervals are under 1.5 ms"},
     [CONTAMINATION] = {"rp_contamination", "Contamination",
                        "The share of false spikes that pairs within 1 ms imply", .decimals = 3},
+    [MAINS] = {"mains_share", "Mains",
+               "The share of its intervals that are one cycle of 50 or 60 Hz", .decimals = 2},
     [CUTOFF] = {"amplitude_cutoff", "Cutoff",
                 "The share of spikes that seem to be missed for being too small", .decimals = 3},
     [DRIFT_RANGE] = {"drift_ptp", "Drift range", "The range of its median depth, minute by minute",
@@ -81,6 +85,15 @@ static void measure_violations(const Train *train, const RvSpikes *spikes, doubl
   double clean = 1 - pairs * (double)spikes->samples / (squared * period);
   if (train->count > 1)
     values[CONTAMINATION] = clean < 0 ? 1 : 1 - sqrt(clean);
+}
+
+static double measure_mains(const Train *train, double rate) {
+  double cycles[] = {rate / 50, rate / 60}, jitter = MAINS_JITTER * rate;
+  guint32 counts[2] = {0};
+  for (guint32 n = 1; n < train->count; n++)
+    for (int k = 0; k < 2; k++)
+      counts[k] += fabs((double)(train->times[n] - train->times[n - 1]) - cycles[k]) < jitter;
+  return train->count < FEWEST_SPIKES ? NAN : MAX(counts[0], counts[1]) / (train->count - 1.0);
 }
 
 /* With NumPy's single-precision edges, so that a value on one falls on the same side. */
@@ -181,6 +194,7 @@ static void measure_unit(const RvSpikes *spikes, const RvUnit *unit, double *val
   values[COUNT] = unit->count;
   values[RATE] = unit->count * spikes->rate / (double)spikes->samples;
   values[PRESENCE] = measure_presence(&train);
+  values[MAINS] = measure_mains(&train, spikes->rate);
   values[CUTOFF] = measure_cutoff(unit, spikes);
   measure_violations(&train, spikes, values);
   measure_drift(&train, unit, spikes, values);

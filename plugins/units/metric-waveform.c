@@ -140,7 +140,8 @@ static void measure_unit(const RvSpikes *spikes, const RvUnit *unit, double *val
   values[AMPLITUDE] = rv_waveform_get_peak(&unit->waveform, spikes->waveform_samples);
   if (spikes->noise && spikes->noise[channel] > 0)
     values[SNR] = values[AMPLITUDE] / spikes->noise[channel];
-  locate(spikes, &unit->waveform, values);
+  if (!spikes->unplaced)
+    locate(spikes, &unit->waveform, values);
 }
 
 static gboolean measure(RvJob *job, const RvSorting *sorting, const RvUnit *const *units, int count,

@@ -1,11 +1,14 @@
-/* Quality metrics, named and defined as in SpikeInterface. docs/curation.md lists them. */
+/* Quality metrics, named and defined as in SpikeInterface where it has them. docs/curation.md lists
+ * them. */
 #pragma once
 
 #include "api/metric.h"
 
-extern const RvMetric waveform_metric, train_metric, isolation_metric;
+extern const RvMetric waveform_metric, train_metric, cloud_metric, isolation_metric;
 
 #define ISI_THRESHOLD 0.0015 /* s */
+/* Fewer say nothing about a unit. */
+#define FEWEST_SPIKES 20
 
 /* Measures one unit into its row of values, on any thread. */
 typedef void (*MeasureFunc)(const RvSpikes *spikes, const RvUnit *unit, double *values);

@@ -12,7 +12,7 @@ static const RvParam params[] = {
     [ACROSS] = {"clusters_x", "Across",
                 "The column of the unit table to plot across: amplitude, unless set",
                 .type = RV_PARAM_TEXT},
-    [UP] = {"clusters_y", "Up", "The column to plot upwards: depth, unless set",
+    [UP] = {"clusters_y", "Up", "The column to plot upwards: depth or else firing_rate, unless set",
             .type = RV_PARAM_TEXT},
     {0},
 };
@@ -30,9 +30,10 @@ static void map_clear(Map *map) {
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Map, map_clear)
 
 static const char *choose_column(RvJob *job, const RvSpikes *spikes, int axis) {
-  static const char *const usual[2][2] = {{"firing_rate", "id"}, {"amplitude", "depth"}};
+  static const char *const usual[][2] = {
+      {"firing_rate", "id"}, {"amplitude", "firing_rate"}, {"amplitude", "depth"}};
   const char *chosen = rv_job_text(job, &params[axis]);
-  return chosen && *chosen ? chosen : usual[spikes->waveforms != NULL][axis];
+  return chosen && *chosen ? chosen : usual[spikes->waveforms ? 1 + !spikes->unplaced : 0][axis];
 }
 
 static gboolean place_along(Map *map, int axis, const char *name, GError **error) {

@@ -85,8 +85,9 @@ KERNEL_CASE(compare_waveforms) {
     waveforms[w] = rv_waveform_new(dense[w], NULL, CHANNELS, SAMPLES, CHANNELS);
     list[w] = &waveforms[w];
   }
-  g_autofree float *scores = rv_waveforms_compare(device, &(RvSpikes){.waveform_samples = SAMPLES},
-                                                  list, WAVEFORMS, 1, WAVEFORMS - 1);
+  g_autofree float *scores = rv_waveforms_compare(
+      device, &(RvSpikes){.channel_count = CHANNELS, .waveform_samples = SAMPLES}, list, WAVEFORMS,
+      1, WAVEFORMS - 1);
   for (int row = 1; row < WAVEFORMS; row++)
     for (int column = 0; column < WAVEFORMS; column++) {
       double best = 0, norms = sqrt(correlate(dense[row], dense[row], 0) *

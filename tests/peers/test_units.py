@@ -18,6 +18,7 @@ from phylib.io.model import load_model
 from spikeinterface.extractors import read_phy
 from spikeinterface.metrics.quality import misc_metrics, pca_metrics
 from spikeinterface.postprocessing import localization_tools
+from spikeinterface.preprocessing import bandpass_filter
 
 RATE, SECONDS, CHANNELS, UNITS = 30000, 250, 12, 6
 POSITIONS = np.column_stack([np.arange(CHANNELS) % 2 * 32.0, np.arange(CHANNELS) // 2 * 20.0])
@@ -209,6 +210,22 @@ def test_written_folder_loads(tmp_path: Path, units: int) -> None:
         )
         assert model.get_features(np.arange(5), model.get_template(0).channel_ids).any()
     assert read_phy(ours).get_num_units() == units
+
+
+def test_snr(tmp_path: Path) -> None:
+    """Each filters the recording and takes its own samples of spikes and noise."""
+    run("synthesize", "demo", "-o", tmp_path / "recording", "--set", "seconds=5")
+    run("sort", tmp_path / "recording", "-o", tmp_path / "result")
+    recording = si.read_binary(tmp_path / "recording" / "recording.bin", RATE, "int16", 32)
+    recording.set_dummy_probe_from_locations(np.load(tmp_path / "result/channel_positions.npy"))
+    filtered = bandpass_filter(recording, 200, 6500, dtype="float32", ignore_low_freq_error=True)
+    sorting = read_phy(tmp_path / "result")
+    analyzer = si.create_sorting_analyzer(sorting, filtered, sparse=False)
+    analyzer.compute({"random_spikes": {"seed": 0}, "templates": {}, "noise_levels": {}})
+    theirs = list(misc_metrics.compute_snrs(analyzer).values())
+    ratios = sorting.get_property("snr") / theirs
+    assert np.median(ratios) == pytest.approx(1, abs=0.05)
+    np.testing.assert_allclose(ratios, 1, atol=0.15)
 
 
 def test_sorted_folder_reaches_its_recording(tmp_path: Path) -> None:

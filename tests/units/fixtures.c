@@ -27,7 +27,7 @@ typedef struct {
   const Neuron *neuron;
 } Event;
 
-static double draw_normal(GRand *random) {
+double draw_normal(GRand *random) {
   return sqrt(-2 * log(1 - g_rand_double(random))) * cos(2 * G_PI * g_rand_double(random));
 }
 

@@ -17,6 +17,7 @@ char *fixture_write(RvJob *job, double seconds);
 /* Whether a spike of MIXED is of its second neuron. */
 gboolean fixture_is_second(const RvSpikes *spikes, guint32 spike);
 
+double draw_normal(GRand *random);
 /* Asserts that it opens. */
 RvDocument *open_folder(RvJob *job, const char *path);
 /* Each unit's id, spikes, label and tags as text, to compare. */

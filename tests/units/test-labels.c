@@ -1,0 +1,69 @@
+/* The model's labels, for units too sparse to show a refractory period. */
+#include "api/metric.h"
+#include "fixtures.h"
+
+enum { FEATURES = 12, SPIKES = 150, INTERVAL = FIXTURE_RATE / 3 };
+
+/* Moves a spike from where a steady neuron has it, in time or in its features. */
+typedef void (*Change)(int n, gint64 *time, float *features);
+
+/* The label of a unit whose mean features are `size` noise deviations long. */
+static RvLabel judge(double size, Change change) {
+  g_autoptr(RvSpikes) spikes = rv_spikes_new(NULL);
+  spikes->rate = FIXTURE_RATE;
+  spikes->samples = (gint64)SPIKES * INTERVAL;
+  spikes->count = SPIKES;
+  spikes->template_count = spikes->channel_count = spikes->feature_channels = 1;
+  spikes->feature_components = FEATURES;
+  spikes->feature_index = g_new0(gint32, 1);
+  spikes->templates = g_new0(gint32, SPIKES);
+  spikes->times = g_new(gint64, SPIKES);
+  spikes->features = g_new(float, SPIKES *FEATURES);
+  g_autoptr(GRand) random = g_rand_new_with_seed(g_test_rand_int());
+  for (int n = 0; n < SPIKES; n++) {
+    float *features = spikes->features + n * FEATURES;
+    spikes->times[n] = (gint64)n * INTERVAL + g_test_rand_int_range(0, INTERVAL / 2);
+    for (int i = 0; i < FEATURES; i++)
+      features[i] = (float)((i == 0) * size + draw_normal(random));
+    if (change)
+      change(n, &spikes->times[n], features);
+  }
+  g_autoptr(RvJob) job = test_job_new(1, NULL);
+  g_autoptr(RvSorting) sorting = rv_sorting_new(spikes, NULL);
+  g_autoptr(RvSorting) measured = rv_sorting_measure(job, sorting, NULL);
+  return rv_sorting_get_unit(measured, 0)->label;
+}
+
+static void test_faint(void) {
+  g_assert_cmpint(judge(7.5, NULL), ==, RV_LABEL_GOOD);
+  g_assert_cmpint(judge(5, NULL), ==, RV_LABEL_MUA);
+}
+
+static void add_neighbour(int n, gint64 *time, float *features) { features[1] += 6 * (n % 3 == 0); }
+
+static void jump_halfway(int n, gint64 *time, float *features) {
+  features[1] += 6 * (n > SPIKES / 2);
+}
+
+static void fire_in_pairs(int n, gint64 *time, float *features) {
+  *time = n % 2 ? time[-1] + FIXTURE_RATE / 200 : *time;
+  features[0] -= 10 * (n % 2);
+}
+
+static void test_two_clouds(void) {
+  g_assert_cmpint(judge(30, add_neighbour), ==, RV_LABEL_MUA);
+  g_assert_cmpint(judge(30, jump_halfway), ==, RV_LABEL_GOOD);
+  g_assert_cmpint(judge(30, fire_in_pairs), ==, RV_LABEL_GOOD);
+}
+
+static void follow_mains(int n, gint64 *time, float *features) { *time = n * FIXTURE_RATE / 60; }
+
+static void test_mains(void) { g_assert_cmpint(judge(30, follow_mains), ==, RV_LABEL_NOISE); }
+
+int main(int argc, char **argv) {
+  test_init(&argc, &argv);
+  g_test_add_func("/labels/faint", test_faint);
+  g_test_add_func("/labels/two-clouds", test_two_clouds);
+  g_test_add_func("/labels/mains", test_mains);
+  return g_test_run();
+}
