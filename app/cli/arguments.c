@@ -50,10 +50,10 @@ static void add_options(GOptionGroup *group, Parsing *parsing, const RvParam *pa
 
 static void add_groups(GOptionContext *context, RvArguments *arguments, const RvCommand *command,
                        Parsing *parsing) {
-  GOptionGroup *group = g_option_group_new("main", "", "", parsing, NULL);
+  GOptionGroup *group = g_option_group_new("own", "Options:", "", parsing, NULL);
   GOptionGroup *input =
       g_option_group_new("input", "Options for opening the input:", "", parsing, NULL);
-  g_option_context_set_main_group(context, group);
+  g_option_context_add_group(context, group);
   g_option_context_add_group(context, input);
   const GOptionEntry output[] = {
       {"output", 'o', 0, G_OPTION_ARG_FILENAME, &arguments->output, "Where to write", "PATH"}, {0}};
@@ -75,10 +75,12 @@ static void add_groups(GOptionContext *context, RvArguments *arguments, const Rv
       {"force", 0, 0, G_OPTION_ARG_NONE, &arguments->force, "Replace an existing output"},
       {"quiet", 0, 0, G_OPTION_ARG_NONE, &arguments->quiet, "Print no progress, notes or summary"},
       {"help", 'h', 0, G_OPTION_ARG_NONE, &parsing->help, "Print this help"},
-      {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->inputs},
       {0},
   };
   g_option_group_add_entries(group, common);
+  const GOptionEntry inputs[] = {
+      {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->inputs}, {0}};
+  g_option_context_add_main_entries(context, inputs, NULL);
 }
 
 /* Later sources win: files, then --set, then options. */
