@@ -1,5 +1,5 @@
-/* Works out what a figure's views need and its document lacks: a network, its activity, metrics or
- * a preview. */
+/* Works out what a figure's views need and its document lacks: a network, its activity or a
+ * preview. */
 #include "api/plugin.h"
 #include "app/figure.h"
 
@@ -102,12 +102,6 @@ static gboolean add_preview(RvJob *job, RvDocument *document, RvRect times, GErr
   return document->preview != NULL;
 }
 
-static gboolean measure(RvJob *job, RvDocument *document, GError **error) {
-  g_autoptr(RvSorting) opened = document->sorting;
-  document->sorting = rv_sorting_measure(job, opened, error);
-  return document->sorting != NULL;
-}
-
 gboolean rv_figure_complete(RvJob *job, RvDocument *document, const RvFigureRequest *request,
                             double seconds, GError **error) {
   RvPart needs = 0;
@@ -125,7 +119,6 @@ gboolean rv_figure_complete(RvJob *job, RvDocument *document, const RvFigureRequ
   const gboolean previews = needs & (RV_PART_PREVIEW | RV_PART_RECORDING);
   return check_selection(document, request->selection, error) &&
          (!runs || run_network(job, document, request->selection, seconds, error)) &&
-         (!(needs & RV_PART_SORTING) || measure(job, document, error)) &&
          (!previews ||
           add_preview(job, document,
                       needs & RV_PART_PREVIEW ? request->panels->extent : (RvRect){0}, error));

@@ -13,13 +13,20 @@
 #define PREFETCH(p) __builtin_prefetch(p)
 #endif
 
-RV_DEVICE void count_around(const RvLagArgs *a, int64_t spike, int walker, uint32_t *counts) {
-  int64_t first = a->times[spike] - (int64_t)RV_LAG_ZERO * a->width;
-  int64_t end = first + (int64_t)RV_LAG_BINS * a->width;
-  for (int64_t i = spike + 1 + walker; i < a->spike_count && a->times[i] < end; i += WALKERS)
-    COUNT(counts + (int64_t)a->units[i] * RV_LAG_BINS + a->bins[a->times[i] - first]);
-  for (int64_t i = spike - 1 - walker; i >= 0 && a->times[i] >= first; i -= WALKERS)
-    COUNT(counts + (int64_t)a->units[i] * RV_LAG_BINS + a->bins[a->times[i] - first]);
+/* `step` is WALKERS or its negative. */
+RV_DEVICE void count_around(const RvLagArgs *a, const uint32_t *spike, int walker, int step,
+                            uint32_t *counts) {
+  const uint32_t unit_mask = (1U << RV_LAG_UNIT_BITS) - 1;
+  const uint32_t first =
+      (*spike & ~unit_mask) - ((uint32_t)(RV_LAG_ZERO * a->width) << RV_LAG_UNIT_BITS);
+  const uint32_t lags = RV_LAG_BINS * a->width;
+  const uint8_t *bins = a->bins;
+  for (spike += step < 0 ? -1 - walker : 1 + walker;; spike += step) {
+    uint32_t other = *spike, lag = (other - first) >> RV_LAG_UNIT_BITS;
+    if (lag >= lags)
+      break;
+    COUNT(counts + (other & unit_mask) * RV_LAG_BINS + bins[lag]);
+  }
 }
 
 RV_KERNEL(rv_count_lags, RvLagArgs) {
@@ -29,12 +36,11 @@ RV_KERNEL(rv_count_lags, RvLagArgs) {
   rv_sync();
   uint32_t end = a->starts[a->first_unit + group + 1];
   for (uint32_t n = a->starts[a->first_unit + group]; n < end; n++) {
-    int64_t next = a->members[RV_MIN(n + 1, end - 1)];
-    for (int64_t i = RV_MAX(next - 32, 0); i < RV_MIN(next + 48, a->spike_count); i += 8) {
-      PREFETCH(a->times + i);
-      PREFETCH(a->units + i);
+    for (int i = -a->nearby; i < a->nearby + 16; i += 16)
+      PREFETCH(a->spikes + a->members[RV_MIN(n + 2, end - 1)] + i);
+    RV_FOR (walker, WALKERS) {
+      count_around(a, a->spikes + a->members[n], walker, -WALKERS, counts);
+      count_around(a, a->spikes + a->members[n], walker, WALKERS, counts);
     }
-    RV_FOR (walker, WALKERS)
-      count_around(a, a->members[n], walker, counts);
   }
 }

@@ -18,6 +18,8 @@
 #define CLEAR 2.3
 #define BATCH 64
 
+G_STATIC_ASSERT(RV_LINK_MAX_UNITS <= 1 << RV_LAG_UNIT_BITS);
+
 static const int window_widths[] = {2, 4, 8};
 
 typedef struct {
@@ -62,7 +64,7 @@ typedef struct {
   double score;
 } Window;
 
-static Window open_window(const double *totals, int first, int end) {
+G_ALWAYS_INLINE static inline Window open_window(const double *totals, int first, int end) {
   Window window = {.first = first, .end = end, .inside = take(totals, first, end)};
   window.after = take(totals, end + 1, end + 1 + FLANK);
   int back = first - 1, seen = MAX(back - BLIND, 0);
@@ -127,14 +129,18 @@ static RvLink measure_link(const guint32 *counts, guint32 source_spikes, double 
   double totals[RV_LAG_BINS + 1] = {0};
   for (int bin = 0; bin < RV_LAG_BINS; bin++)
     totals[bin + 1] = totals[bin] + counts[bin];
-  Window best = open_window(totals, BLIND, BLIND + window_widths[0]);
-  int tried = 0;
+  double most = -1;
+  int tried = 0, start = 0, end = 0;
+#pragma GCC unroll 4
   for (gsize i = 0; i < G_N_ELEMENTS(window_widths); i++)
-    for (int width = window_widths[i], first = BLIND; first + width <= LAST_LAG; first++, tried++) {
-      Window window = open_window(totals, first, first + width);
-      if (fabs(window.score) > fabs(best.score))
-        best = window;
+#pragma GCC unroll 16
+    for (int first = BLIND; first <= LAST_LAG - window_widths[i]; first++, tried++) {
+      double score = fabs(open_window(totals, first, first + window_widths[i]).score);
+      start = score > most ? first : start;
+      end = score > most ? first + window_widths[i] : end;
+      most = MAX(score, most);
     }
+  Window best = open_window(totals, start, end);
   /* A peak's size includes its skirts. */
   Window whole = move_clear(totals, open_window(totals, MAX(best.first - 1, BLIND), best.end + 2));
   RvLink link = {(float)(get_excess(&whole, whole.inside) / source_spikes),
@@ -157,7 +163,7 @@ typedef struct {
 } Batch;
 
 static gboolean are_apart(const RvChannel *a, const RvChannel *b) {
-  return a->shank != b->shank || hypot(a->x - b->x, a->y - b->y) > APART_UM;
+  return a->shank != b->shank || pow(a->x - b->x, 2) + pow(a->y - b->y, 2) > APART_UM * APART_UM;
 }
 
 static void measure_row(gpointer data, int index, G_GNUC_UNUSED int thread) {
@@ -175,6 +181,20 @@ static void measure_row(gpointer data, int index, G_GNUC_UNUSED int thread) {
   }
 }
 
+/* For RvLagArgs, with the guards. The clock ticks once in `tick` samples. */
+static guint32 *pack_spikes(const RvTrains *trains, int tick, gint64 longest_gap) {
+  guint32 *packed = g_new(guint32, trains->count + 2L * RV_LAG_GUARDS), clock = 0;
+  gint64 last = 0;
+  for (gint64 i = -RV_LAG_GUARDS; i < trains->count + RV_LAG_GUARDS; i++) {
+    gboolean real = i >= 0 && i < trains->count;
+    gint64 now = !real ? last : tick > 1 ? trains->times[i] / tick : trains->times[i];
+    clock += (guint32)(real && i > 0 ? MIN(now - last, longest_gap) : longest_gap);
+    packed[i + RV_LAG_GUARDS] = clock << RV_LAG_UNIT_BITS | (real ? trains->units[i] : 0);
+    last = now;
+  }
+  return packed;
+}
+
 static void *borrow(GPtrArray *buffers, RvDevice *device, const void *host, gsize size) {
   RvBuffer *buffer = rv_buffer_new_borrowed(device, host, size);
   g_ptr_array_add(buffers, buffer);
@@ -190,18 +210,22 @@ RvLink *rv_measure_links(RvJob *job, const RvTrains *trains, const RvChannel *co
     return NULL;
   }
   g_auto(RvBuckets) spikes = rv_buckets_new(trains->units, count, trains->unit_count);
-  int width = (int)CLAMP(round(BIN_SECONDS * trains->rate), 1, 1 << 16);
+  int tick = (int)ceil(BIN_SECONDS * trains->rate / RV_LAG_MAX_WIDTH);
+  int width = (int)MAX(round(BIN_SECONDS * trains->rate / tick), 1);
   gsize lags = (gsize)RV_LAG_BINS * width, row_size = units * RV_LAG_BINS * sizeof(guint32);
   g_autofree guint8 *bins = g_malloc(lags);
   for (gsize lag = 0; lag < lags; lag++)
     bins[lag] = (guint8)(lag / width);
+  g_autofree guint32 *packed = pack_spikes(trains, tick, (gint64)lags);
 
   g_autoptr(GPtrArray) buffers = g_ptr_array_new_with_free_func((GDestroyNotify)rv_buffer_unref);
   g_autoptr(RvBuffer) counts = rv_buffer_new(job->device, MIN(BATCH, units) * row_size);
   RvLagArgs args = {
-      .times = borrow(buffers, job->device, trains->times, count * sizeof *trains->times),
-      .units = borrow(buffers, job->device, trains->units, count * sizeof *trains->units),
-      .spike_count = trains->count,
+      .spikes = (const guint32 *)borrow(buffers, job->device, packed,
+                                        (count + 2L * RV_LAG_GUARDS) * sizeof *packed) +
+                RV_LAG_GUARDS,
+      .nearby =
+          count ? (int)MIN(0.6 * lags * tick * count / (trains->times[count - 1] + 1.0), 512) : 0,
       .unit_count = trains->unit_count,
       .members = borrow(buffers, job->device, spikes.members, count * sizeof(guint32)),
       .starts = borrow(buffers, job->device, spikes.starts, (units + 1) * sizeof(guint32)),
@@ -216,7 +240,7 @@ RvLink *rv_measure_links(RvJob *job, const RvTrains *trains, const RvChannel *co
     rv_launch(job->device, &rv_count_lags, rows, &args);
     Batch batch = {trains,
                    sites,
-                   1e3 * width / trains->rate,
+                   1e3 * width * tick / trains->rate,
                    args.first_unit,
                    rv_buffer_fetch(job->device, counts, rows * row_size),
                    links};

@@ -3,25 +3,47 @@
 #define PARTNER_AGREEMENT 0.5
 #define MAX_UNIT_PAIRS 1e8
 
-/* Each pair of units uses a spike at most once, so it remembers the last ones that it used. */
+/* [spike], to g_free(): whether its unit has another within `reach`. */
+static guint8 *find_crowded(const RvTrains *trains, gint64 reach) {
+  guint8 *crowded = g_malloc0(trains->count + 1);
+  g_autofree gint64 *latest = g_new0(gint64, trains->unit_count + 1); /* spike + 1 */
+  for (gint64 i = 0; i < trains->count; i++) {
+    gint64 before = latest[trains->units[i]] - 1;
+    if (before >= 0 && trains->times[i] - trains->times[before] <= reach)
+      crowded[i] = crowded[before] = TRUE;
+    latest[trains->units[i]] = i + 1;
+  }
+  return crowded;
+}
+
+/* Each pair of units uses a spike at most once. Only the few crowded spikes could be used twice, so
+ * only for those does a pair remember what it last used. */
 static void count_hits(RvMatching *matching, gint64 reach) {
-  const RvTrains *reference = matching->reference, *tested = matching->tested;
+  const RvTrains reference = *matching->reference, tested = *matching->tested;
+  g_autofree guint8 *crowded_rows = find_crowded(&reference, 2 * reach),
+                    *crowded_columns = find_crowded(&tested, 2 * reach);
   g_autofree guint32(*used)[2] =
       g_malloc0_n((gsize)matching->rows * matching->columns + 1, sizeof *used);
   gint64 first = 0;
-  for (gint64 i = 0; i < reference->count; i++) {
-    while (first < tested->count && tested->times[first] < reference->times[i] - reach)
+  for (gint64 i = 0; i < reference.count; i++) {
+    while (first < tested.count && tested.times[first] < reference.times[i] - reach)
       first++;
-    for (gint64 j = first; j < tested->count && tested->times[j] - reach <= reference->times[i];
-         j++) {
-      gsize pair = (gsize)reference->units[i] * matching->columns + tested->units[j];
-      if (used[pair][0] != i + 1 && used[pair][1] != j + 1) {
+    gsize row = (gsize)reference.units[i] * tested.unit_count;
+    for (gint64 j = first; j < tested.count && tested.times[j] - reach <= reference.times[i]; j++) {
+      gsize pair = row + tested.units[j];
+      if (crowded_rows[i] | crowded_columns[j]) {
+        if (used[pair][0] == i + 1 || used[pair][1] == j + 1)
+          continue;
         used[pair][0] = (guint32)i + 1;
         used[pair][1] = (guint32)j + 1;
-        matching->hits[pair] += matching->hits[pair] < tested->counts[tested->units[j]];
       }
+      matching->hits[pair]++;
     }
   }
+  guint32 *hits = matching->hits;
+  for (int row = 0; row < reference.unit_count; row++)
+    for (int column = 0; column < tested.unit_count; column++, hits++)
+      *hits = MIN(*hits, tested.counts[column]);
 }
 
 static int *new_unmatched(gsize count) {

@@ -17,13 +17,19 @@ KERNEL_CASE(count_lags) {
   enum { UNITS = 3, EACH = 100, SPIKES = UNITS * EACH, WIDTH = 7 };
   gint64 times[SPIKES];
   gint32 units[SPIKES];
-  guint32 members[SPIKES], starts[] = {0, EACH, 2 * EACH, SPIKES};
+  guint32 packed[SPIKES + 2 * RV_LAG_GUARDS], members[SPIKES],
+      starts[] = {0, EACH, 2 * EACH, SPIKES};
   guint32 expected[UNITS][UNITS][RV_LAG_BINS] = {0};
   guint8 bins[RV_LAG_BINS * WIDTH];
   for (int i = 0; i < SPIKES; i++) {
-    times[i] = (i ? times[i - 1] : 1L << 33) + g_test_rand_int_range(0, 10);
+    times[i] = (i ? times[i - 1] : (1L << 33) - 500) + g_test_rand_int_range(0, 10);
     units[i] = i % UNITS;
     members[i % UNITS * EACH + i / UNITS] = i;
+  }
+  for (int i = 0; i < (int)G_N_ELEMENTS(packed); i++) {
+    int real = CLAMP(i - RV_LAG_GUARDS, 0, SPIKES - 1);
+    gint64 clock = times[real] + (i - RV_LAG_GUARDS - real) * (gint64)sizeof bins;
+    packed[i] = (guint32)clock << RV_LAG_UNIT_BITS | units[real];
   }
   for (gsize lag = 0; lag < sizeof bins; lag++)
     bins[lag] = lag / WIDTH;
@@ -38,9 +44,7 @@ KERNEL_CASE(count_lags) {
   gsize size = sizeof expected - sizeof expected[0];
   g_autoptr(RvBuffer) counts = rv_buffer_new(device, size);
   RvLagArgs args = {
-      .times = upload(buffers, device, times, sizeof times),
-      .units = upload(buffers, device, units, sizeof units),
-      .spike_count = SPIKES,
+      .spikes = (const guint32 *)upload(buffers, device, packed, sizeof packed) + RV_LAG_GUARDS,
       .unit_count = UNITS,
       .members = upload(buffers, device, members, sizeof members),
       .starts = upload(buffers, device, starts, sizeof starts),
