@@ -69,14 +69,6 @@ static gboolean fill_output(RvFigure *figure, RvFigureFormat format, const char 
   return FALSE;
 }
 
-static gboolean spares_inputs(const RvDocument *document, const char *path, GError **error) {
-  const char *inputs[] = {document->path, document->probe ? document->probe->path : NULL};
-  for (gsize i = 0; path && i < G_N_ELEMENTS(inputs); i++)
-    if (inputs[i] && rv_path_is_within(inputs[i], path))
-      return rv_fail(error, "%s: writing this would replace the input; choose another name", path);
-  return TRUE;
-}
-
 static char *path_of_numbers(const char *path) {
   const char *dot = strrchr(path, '.');
   return g_strdup_printf("%.*s.csv", (int)(dot ? dot - path : (gssize)strlen(path)), path);
@@ -91,8 +83,8 @@ gboolean rv_export_figure(RvJob *job, const RvFigureRequest *request, const char
     return rv_fail(error, "%s: there is no view to draw", path);
   g_autofree char *numbers_path =
       request->with_numbers && format != RV_FIGURE_CSV ? path_of_numbers(path) : NULL;
-  if (!spares_inputs(request->document, path, error) ||
-      !spares_inputs(request->document, numbers_path, error))
+  if (!rv_document_check_spared(request->document, path, error) ||
+      !rv_document_check_spared(request->document, numbers_path, error))
     return FALSE;
   g_autoptr(RvFigure) figure =
       rv_figure_new(job->device, request->page, request->panel_count, error);

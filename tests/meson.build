@@ -4,7 +4,7 @@ support = declare_dependency(
 
 # Each folder adds to `tests`: a name, sources, and optionally `modules` whose insides it calls,
 # `dependencies`, `depends` (other targets) and `display`.
-foreach folder : ['core', 'kernels', 'cuda', 'formats', 'sorter', 'units', 'network', 'wiring', 'render',
+foreach folder : ['core', 'kernels', 'cuda', 'formats', 'fuzz', 'sorter', 'units', 'network', 'wiring', 'render',
                   'truth', 'window']
   subdir(folder)
 endforeach

@@ -1,6 +1,5 @@
 #include "app/commands/commands.h"
 
-#include "api/files.h"
 #include "api/view.h"
 #include "app/curation.h"
 #include "app/figure.h"
@@ -73,18 +72,6 @@ gboolean rv_command_check_settings(const RvCommand *command, const RvSettings *s
   return TRUE;
 }
 
-static gboolean check_spared(const RvDocument *input, const char *output, GError **error) {
-  const RvRecording *recording = input->recording;
-  const char *paths[] = {input->path, input->probe ? input->probe->path : NULL,
-                         recording ? recording->path : NULL,
-                         recording ? recording->flat.path : NULL};
-  for (gsize i = 0; output && i < G_N_ELEMENTS(paths); i++)
-    if (paths[i] && rv_path_is_within(paths[i], output))
-      return rv_fail(error, "%s: writing this would replace the input %s; choose another output",
-                     output, paths[i]);
-  return TRUE;
-}
-
 gboolean rv_command_run(const RvCommand *command, RvJob *job, const char *const *paths,
                         RvCall *call, GError **error) {
   call->paths = paths;
@@ -94,7 +81,7 @@ gboolean rv_command_run(const RvCommand *command, RvJob *job, const char *const 
       return FALSE;
     g_ptr_array_add(call->inputs, input);
     if (!rv_document_require(input, command->needs, error) ||
-        !check_spared(input, call->output, error))
+        !rv_document_check_spared(input, call->output, error))
       return FALSE;
   }
   g_autoptr(GError) failure = NULL;

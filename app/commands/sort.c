@@ -20,20 +20,33 @@ static void report(RvJob *job, RvCall *call, double seconds) {
       (double)recording->samples / recording->rate / seconds, rv_device_get_name(job->device));
 }
 
+/* A floor, for a recording with one spike a second on each channel. */
+static guint64 guess_least_size(const RvRecording *recording) {
+  const double bytes_per_spike = 100;
+  return (guint64)((double)recording->samples / recording->rate * recording->channel_count *
+                   bytes_per_spike);
+}
+
 static gboolean run(RvJob *job, RvCall *call, GError **error) {
   gint64 start = g_get_monotonic_time();
   g_autoptr(RvOutput) claim = rv_output_claim(call->output, job->overwrite, "ranvier.json", error);
-  if (!claim)
+  const RvDocument *input = call->inputs->pdata[0];
+  if (!claim || !rv_output_reserve(claim, guess_least_size(input->recording), error))
     return FALSE;
   g_free(job->resume_folder);
   job->resume_folder = rv_output_get_resume_folder(claim);
 
-  call->result = rv_document_copy(call->inputs->pdata[0]);
+  call->result = rv_document_copy(input);
   g_clear_pointer(&call->result->sorting, rv_sorting_unref);
   call->result->sorting = rv_sort(job, call->result->recording, error);
   gint64 sorted = g_get_monotonic_time();
-  if (!call->result->sorting || !rv_export(job, call->result, "phy", call->output, error))
+  if (!call->result->sorting)
     return FALSE;
+  if (!rv_export(job, call->result, "phy", call->output, error)) {
+    if (!rv_job_is_cancelled(job))
+      rv_output_keep_resume_folder(claim);
+    return FALSE;
+  }
   rv_job_add_time(job, "write", sorted);
   report(job, call, (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC);
   return TRUE;

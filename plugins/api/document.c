@@ -75,6 +75,18 @@ gboolean rv_document_require(const RvDocument *document, RvPart parts, GError **
   return rv_fail(error, "%s: holds no %s", document->path, names[g_bit_nth_lsf(missing, -1)]);
 }
 
+gboolean rv_document_check_spared(const RvDocument *document, const char *output, GError **error) {
+  const RvRecording *recording = document->recording;
+  const char *paths[] = {document->path, document->probe ? document->probe->path : NULL,
+                         recording ? recording->path : NULL,
+                         recording ? recording->flat.path : NULL};
+  for (gsize i = 0; output && i < G_N_ELEMENTS(paths); i++)
+    if (paths[i] && rv_path_is_within(paths[i], output))
+      return rv_fail(error, "%s: writing this would replace the input %s; choose another output",
+                     output, paths[i]);
+  return TRUE;
+}
+
 static const RvFormat *find_reader(RvJob *job, const char *path) {
   g_autoptr(GPtrArray) formats = rv_registry_list(RV_KIND_FORMAT);
   const RvFormat *best = NULL;

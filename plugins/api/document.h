@@ -68,6 +68,9 @@ RvDocument *rv_open(RvJob *job, const char *path, GError **error);
 GPtrArray *rv_open_list_params(void);
 /* Fails, telling the user what is missing, unless the document has all these parts. */
 gboolean rv_document_require(const RvDocument *document, RvPart parts, GError **error);
+/* Fails if writing `output`, which may be NULL, would replace a file that the document came from.
+ */
+gboolean rv_document_check_spared(const RvDocument *document, const char *output, GError **error);
 /* Writes in the named format or, given NULL, in the one that suits the path's suffix. */
 gboolean rv_export(RvJob *job, const RvDocument *document, const char *name, const char *path,
                    GError **error);

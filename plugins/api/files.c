@@ -1,7 +1,9 @@
 #include "api/files.h"
 
+#include <errno.h>
 #include <ftw.h>
 #include <glib/gstdio.h>
+#include <unistd.h>
 
 #define LARGEST_JSON ((gsize)256 << 20)
 
@@ -92,9 +94,30 @@ gboolean rv_write_json(const char *path, JsonObject *object, GError **error) {
   return g_file_set_contents(path, text, -1, error);
 }
 
+gboolean rv_write_at(int descriptor, const void *data, gsize size, gint64 offset) {
+  for (gsize done = 0; done < size;) {
+    gssize count =
+        pwrite(descriptor, (const char *)data + done, size - done, offset + (gint64)done);
+    if (count < 0 && errno != EINTR)
+      return FALSE;
+    done += MAX(count, 0);
+  }
+  return TRUE;
+}
+
 gboolean rv_has_suffix(const char *path, const char *suffix) {
   gsize length = strlen(path), tail = strlen(suffix);
   return length >= tail && g_ascii_strcasecmp(path + length - tail, suffix) == 0;
+}
+
+char *rv_path_resolve(const char *path) {
+  char *real = realpath(path, NULL);
+  if (real)
+    return real;
+  g_autofree char *whole = g_canonicalize_filename(path, NULL);
+  g_autofree char *parent = g_path_get_dirname(whole), *name = g_path_get_basename(whole);
+  g_autofree char *real_parent = rv_path_resolve(parent);
+  return g_build_filename(real_parent, name, NULL);
 }
 
 gboolean rv_path_is_within(const char *path, const char *place) {

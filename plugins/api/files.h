@@ -1,7 +1,7 @@
 /* Reading users' text, and writing results so that none is ever left half made. Any thread. */
 #pragma once
 
-#include "api/error.h"
+#include "api/job.h"
 
 #include <json-glib/json-glib.h>
 
@@ -15,8 +15,13 @@ JsonObject *rv_parse_json(const char *text, const char *path, GError **error);
 gboolean rv_write_json(const char *path, JsonObject *object, GError **error);
 char *rv_json_to_text(JsonObject *object, gboolean pretty);
 
+/* Writes all `size` bytes at a place in an open file; or gives FALSE, with errno set. */
+gboolean rv_write_at(int descriptor, const void *data, gsize size, gint64 offset);
+
 /* Whether the path ends with `suffix`, in any letter case. */
 gboolean rv_has_suffix(const char *path, const char *suffix);
+/* The absolute path, with links followed as far as it exists. */
+char *rv_path_resolve(const char *path);
 /* Whether both exist, and `path` is `place` or lies below it once links are followed. */
 gboolean rv_path_is_within(const char *path, const char *place);
 
@@ -27,7 +32,7 @@ typedef struct RvOutput RvOutput;
 /* An existing target is refused unless `overwrite` is set. */
 RvOutput *rv_output_new_file(const char *target, gboolean overwrite, GError **error);
 /* Even then, it replaces only a folder that is empty or holds `marker`, the file by which this kind
- * of result is known. */
+ * of result is known. One that has changed since it was written is kept, as NAME.earlier-1. */
 RvOutput *rv_output_new_folder(const char *target, gboolean overwrite, const char *marker,
                                GError **error);
 /* Checks and holds a target while long work prepares it, so that a refusal comes first. It is never
@@ -42,9 +47,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RvOutput, rv_output_free)
 const char *rv_output_get_path(const RvOutput *output);
 /* A folder for RvJob.resume_folder. It outlasts a killed program, but not rv_output_free(). */
 char *rv_output_get_resume_folder(const RvOutput *output);
+/* Makes it outlast that too, after a failure that the user can mend. */
+void rv_output_keep_resume_folder(RvOutput *output);
 /* Fails if the disk has no room for `size` more bytes. */
 gboolean rv_output_reserve(const RvOutput *output, guint64 size, GError **error);
 gboolean rv_output_commit(RvOutput *output, GError **error);
+/* The same, and tells the user where an earlier folder was kept. */
+gboolean rv_output_commit_folder(RvOutput *output, RvJob *job, GError **error);
 
 /* Removes a file, or a folder and all in it. Links are not followed. */
 void rv_remove_tree(const char *path);

@@ -1,11 +1,11 @@
 api_sources = files(
-  'activity.c', 'chunks.c', 'correlogram.c', 'cut.c', 'document.c', 'error.c', 'files.c', 'folder.c',
-  'gaps.c', 'jitc.c', 'job.c', 'literal-tokens.c', 'literal-value.c', 'literal.c', 'metric.c',
-  'network.c', 'neuropixels.c', 'npy.c', 'order.c', 'output.c', 'param-file.c', 'param.c', 'plot.c',
-  'plugin.c', 'probe.c', 'recording.c', 'reduce-grid.c', 'reduce.c', 'resident.c', 'samples.c',
-  'similarity.c', 'sorter.c', 'sorting.c', 'spike-features.c', 'spike-snippets.c',
-  'spike-split.c', 'spikes.c', 'stage.c', 'stream.c', 'table.c', 'unit-filter.c', 'unit-table.c',
-  'unit.c', 'view.c')
+  'activity.c', 'chunks.c', 'correlogram.c', 'cut.c', 'document.c', 'error.c', 'files.c',
+  'folder.c', 'gaps.c', 'inventory.c', 'jitc.c', 'job.c', 'literal-tokens.c', 'literal-value.c',
+  'literal.c', 'memory.c', 'metric.c', 'network.c', 'neuropixels.c', 'npy.c', 'order.c', 'output.c',
+  'param-file.c', 'param.c', 'plot.c', 'plugin.c', 'probe.c', 'recording.c', 'reduce-grid.c',
+  'reduce.c', 'resident.c', 'rows.c', 'samples.c', 'similarity.c', 'sorter.c', 'sorting.c',
+  'spike-features.c', 'spike-snippets.c', 'spike-split.c', 'spikes.c', 'stage.c', 'stream.c',
+  'table.c', 'unit-filter.c', 'unit-table.c', 'unit.c', 'view.c')
 
 if get_option('b_sanitize') == 'thread'
   api_sources += files('../../tests/support/glib-ordering.c')
@@ -23,10 +23,10 @@ api = declare_dependency(link_with: library, include_directories: includes,
 
 install_headers(
   'chunks.h', 'command.h', 'correlogram.h', 'cut.h', 'document.h', 'error.h', 'files.h', 'folder.h',
-  'jitc-brainevent.h', 'jitc.h', 'job.h', 'literal.h', 'metric.h', 'network.h', 'neuropixels.h',
-  'npy.h', 'order.h', 'param.h', 'plot.h', 'plugin.h', 'recording.h', 'reduce.h', 'resident.h', 'samples.h',
-  'similarity.h', 'simulator.h', 'sorter.h', 'sorting.h', 'spike-data.h', 'stage.h', 'stream.h',
-  'table.h', 'unit-table.h', 'view.h',
+  'jitc-brainevent.h', 'jitc.h', 'job.h', 'literal.h', 'memory.h', 'metric.h', 'network.h',
+  'neuropixels.h', 'npy.h', 'order.h', 'param.h', 'plot.h', 'plugin.h', 'recording.h', 'reduce.h',
+  'resident.h', 'rows.h', 'samples.h', 'similarity.h', 'simulator.h', 'sorter.h', 'sorting.h',
+  'spike-data.h', 'stage.h', 'stream.h', 'table.h', 'unit-table.h', 'view.h',
   subdir: 'ranvier/api')
 
 # Relative paths let an installation be moved.

@@ -2,6 +2,8 @@
  * and the stages to resume from, and is all that a killed program leaves behind. */
 #include "api/files.h"
 
+#include "api/inventory.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -9,12 +11,18 @@
 #include <sys/file.h>
 #include <sys/statvfs.h>
 
+/* How long a writer waits while its folder is swapped, and a swap for the writers in the folder. */
+#define WRITER_PATIENCE_MS 1000
+#define SWAP_PATIENCE_MS 30000
+#define PAUSE_MS 5
+
 struct RvOutput {
   char *shown; /* the target as the user named it */
   char *target, *workshop, *draft;
   const char *marker; /* NULL for a file */
-  gboolean overwrite;
-  int lock;
+  char *earlier;      /* where the folder that was replaced is kept, or NULL */
+  gboolean overwrite, keeps_stages;
+  int lock, parent; /* locked descriptors, or -1 */
 };
 
 static gboolean is_empty_folder(const char *path) {
@@ -55,20 +63,34 @@ static gboolean lock_workshop(RvOutput *output, GError **error) {
   return TRUE;
 }
 
-static char *resolve(const char *path) {
-  char *real = realpath(path, NULL);
-  return real ? real : g_canonicalize_filename(path, NULL);
+/* The wait has an end, since users lock folders for ends of their own. */
+static int lock_folder(const char *path, int kind, int patience_ms) {
+  int folder = g_open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC, 0);
+  for (; patience_ms > 0 && flock(folder, kind | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+       patience_ms -= PAUSE_MS)
+    g_usleep(PAUSE_MS * 1000UL);
+  return folder;
+}
+
+static void unlock(int descriptor) {
+  if (descriptor >= 0)
+    g_close(descriptor, NULL);
 }
 
 static RvOutput *open_output(const char *target, gboolean overwrite, const char *marker,
                              const char *suffix, GError **error) {
   g_autoptr(RvOutput) output = g_new(RvOutput, 1);
-  *output = (RvOutput){g_strdup(target), resolve(target), .marker = g_intern_string(marker),
-                       .overwrite = overwrite, .lock = -1};
+  *output = (RvOutput){g_strdup(target),
+                       rv_path_resolve(target),
+                       .marker = g_intern_string(marker),
+                       .overwrite = overwrite,
+                       .lock = -1,
+                       .parent = -1};
   g_autofree char *parent = g_path_get_dirname(output->target),
                   *name = g_path_get_basename(output->target);
   output->workshop = g_strdup_printf("%s/.%s.%s", parent, name, suffix);
   output->draft = g_strdup_printf("%s/draft-%s", output->workshop, name);
+  output->parent = lock_folder(parent, LOCK_SH, WRITER_PATIENCE_MS);
   if (!check_target(output, error) || !lock_workshop(output, error))
     return NULL;
   rv_remove_tree(output->draft);
@@ -96,10 +118,13 @@ RvOutput *rv_output_claim(const char *target, gboolean overwrite, const char *ma
 void rv_output_free(RvOutput *output) {
   if (output->lock >= 0) {
     rv_remove_tree(output->draft);
-    rv_remove_tree(output->workshop);
-    g_close(output->lock, NULL);
+    if (!output->keeps_stages)
+      rv_remove_tree(output->workshop);
+    unlock(output->lock);
     g_rmdir(output->workshop); /* NFS keeps a removed file for as long as it is open */
   }
+  unlock(output->parent);
+  g_free(output->earlier);
   g_free(output->shown);
   g_free(output->target);
   g_free(output->workshop);
@@ -114,6 +139,8 @@ char *rv_output_get_resume_folder(const RvOutput *output) {
   g_mkdir(folder, 0700);
   return folder;
 }
+
+void rv_output_keep_resume_folder(RvOutput *output) { output->keeps_stages = TRUE; }
 
 gboolean rv_output_reserve(const RvOutput *output, guint64 size, GError **error) {
   struct statvfs disk;
@@ -133,27 +160,70 @@ static int flush_entry(const char *path, const struct stat *status, int type, st
   return close(file) != 0 || failed ? -1 : 0;
 }
 
-/* Where a file system cannot exchange two names, the old folder waits beside the target. */
-static gboolean swap_folders(const RvOutput *output) {
-  if (renameat2(AT_FDCWD, output->draft, AT_FDCWD, output->target, RENAME_EXCHANGE) == 0)
-    return TRUE;
-  g_autofree char *aside = g_strconcat(output->target, ".replaced-XXXXXX", NULL);
-  if (!g_mkdtemp(aside) || g_rename(output->target, aside) != 0)
+/* Makes an empty folder, which a rename may then replace. */
+static char *reserve_side_name(const char *target) {
+  for (int number = 1;; number++) {
+    g_autofree char *path = g_strdup_printf("%s.earlier-%d", target, number);
+    if (g_mkdir(path, 0777) == 0)
+      return g_steal_pointer(&path);
+    if (errno != EEXIST)
+      return NULL;
+  }
+}
+
+/* The old folder stays out of the workshop, which the next run would empty. Where two names cannot
+ * be exchanged, the target is missing for a moment. */
+static gboolean swap_folders(const RvOutput *output, const char *side) {
+  if (g_rename(output->draft, side) != 0)
     return FALSE;
-  gboolean swapped = g_rename(output->draft, output->target) == 0;
-  g_rename(aside, swapped ? output->draft : output->target);
+  if (renameat2(AT_FDCWD, side, AT_FDCWD, output->target, RENAME_EXCHANGE) == 0)
+    return TRUE;
+  if (g_rename(side, output->draft) != 0 || g_rename(output->target, side) != 0)
+    return FALSE;
+  if (g_rename(output->draft, output->target) == 0)
+    return TRUE;
+  int cause = errno;
+  g_rename(side, output->target);
+  errno = cause;
+  return FALSE;
+}
+
+static gboolean replace_folder(RvOutput *output, GError **error) {
+  int lock = lock_folder(output->target, LOCK_EX, SWAP_PATIENCE_MS);
+  g_autofree char *side = reserve_side_name(output->target);
+  gboolean swapped = (side && swap_folders(output, side)) || rv_fail_errno(error, output->shown);
+  unlock(lock);
+  if (side && !swapped)
+    g_rmdir(side);
+  if (side && swapped && !(rv_inventory_matches(side) && g_rename(side, output->draft) == 0))
+    output->earlier = g_steal_pointer(&side);
   return swapped;
 }
 
+static gboolean move_into_place(RvOutput *output, GError **error) {
+  if (g_rename(output->draft, output->target) == 0)
+    return TRUE;
+  return errno == ENOTEMPTY || errno == EEXIST ? replace_folder(output, error)
+                                               : rv_fail_errno(error, output->shown);
+}
+
 gboolean rv_output_commit(RvOutput *output, GError **error) {
-  if (!check_target(output, error))
+  if (!check_target(output, error) || (output->marker && !rv_inventory_write(output->draft, error)))
     return FALSE;
   if (nftw(output->draft, flush_entry, 16, FTW_DEPTH | FTW_PHYS) != 0)
     return rv_fail_errno(error, output->shown);
-  gboolean moved = g_rename(output->draft, output->target) == 0;
-  if (!moved && !((errno == ENOTEMPTY || errno == EEXIST) && swap_folders(output)))
-    return rv_fail_errno(error, output->shown);
+  if (!move_into_place(output, error))
+    return FALSE;
   g_autofree char *parent = g_path_get_dirname(output->target);
   flush_entry(parent, NULL, 0, NULL);
+  return TRUE;
+}
+
+gboolean rv_output_commit_folder(RvOutput *output, RvJob *job, GError **error) {
+  if (!rv_output_commit(output, error))
+    return FALSE;
+  if (output->earlier)
+    rv_job_note(job, "%s: the earlier result may hold your own work, so it is kept as %s",
+                output->shown, output->earlier);
   return TRUE;
 }

@@ -2,6 +2,9 @@
 
 #include "api/plugin.h"
 
+#include <glib/gstdio.h>
+#include <libdeflate.h>
+
 typedef struct {
   char *key;
   GVariant *result;
@@ -78,26 +81,37 @@ static void remember(RvCache *cache, const char *key, GVariant *result) {
   }
 }
 
+/* A stage's file ends with a checksum, so it needs no flushing: one that was cut short is redone.
+ */
 static GVariant *load_result(const char *folder, const char *key) {
-  g_autofree char *path = g_build_filename(folder, key, NULL);
-  char *contents = NULL;
+  g_autofree char *path = g_build_filename(folder, key, NULL), *contents = NULL;
   gsize size = 0;
-  if (!g_file_get_contents(path, &contents, &size, NULL))
+  guint32 sum = 0;
+  if (!g_file_get_contents(path, &contents, &size, NULL) || size <= sizeof sum)
     return NULL;
-  g_autoptr(GVariant) boxed = g_variant_ref_sink(
-      g_variant_new_from_data(G_VARIANT_TYPE_VARIANT, contents, size, FALSE, g_free, contents));
+  size -= sizeof sum;
+  memcpy(&sum, contents + size, sizeof sum);
+  if (sum != libdeflate_crc32(0, contents, size))
+    return NULL;
+  g_autoptr(GBytes) bytes = g_bytes_new_take(g_steal_pointer(&contents), size);
+  g_autoptr(GVariant) boxed =
+      g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE_VARIANT, bytes, FALSE));
   return g_variant_get_variant(boxed);
 }
 
-/* A failure here costs only the chance to resume. */
+/* A failure here costs only the chance to resume, and gives back the room that it took. */
 static void save_result(const char *folder, const char *key, GVariant *result) {
   g_autofree char *path = g_build_filename(folder, key, NULL);
   g_autoptr(GVariant) boxed = g_variant_ref_sink(g_variant_new_variant(result));
   gsize size = g_variant_get_size(boxed);
-  g_autofree char *contents = g_malloc(size);
+  g_autofree char *contents = g_malloc(size + sizeof(guint32));
   g_variant_store(boxed, contents);
-  g_file_set_contents_full(path, contents, (gssize)size, G_FILE_SET_CONTENTS_CONSISTENT, 0600,
-                           NULL);
+  guint32 sum = libdeflate_crc32(0, contents, size);
+  memcpy(contents + size, &sum, sizeof sum);
+  g_remove(path);
+  if (!g_file_set_contents_full(path, contents, (gssize)(size + sizeof sum),
+                                G_FILE_SET_CONTENTS_NONE, 0600, NULL))
+    g_remove(path);
 }
 
 static void add_text(RvChain *chain, const char *text) {
@@ -136,16 +150,13 @@ static char *advance(RvChain *chain, const char *stage) {
 
 static GVariant *compute(RvJob *job, const char *key, RvStageFunc run, gpointer data,
                          GError **error) {
-  /* Below this, redoing a stage is as quick as saving it. */
-  const gint64 worth_saving = G_USEC_PER_SEC / 4;
-  gint64 start = g_get_monotonic_time();
   g_autoptr(GVariant) result = rv_job_check(job, error) ? run(job, data, error) : NULL;
   if (!result)
     return NULL;
   g_variant_take_ref(result);
   if (!rv_job_check(job, error))
     return NULL;
-  if (job->resume_folder && g_get_monotonic_time() - start > worth_saving)
+  if (job->resume_folder)
     save_result(job->resume_folder, key, result);
   return g_steal_pointer(&result);
 }

@@ -6,6 +6,11 @@
 
 #define SEPARATORS "\t;|,"
 #define SNIFFED_LINES 50
+/* A double holds this many digits, and their power of ten, exactly. */
+#define EXACT_DIGITS 15
+
+static const double powers_of_ten[EXACT_DIGITS + 1] = {
+    1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
 
 /* The separator that most lines have. A tie goes against the comma, which may be a decimal one. */
 static char find_separator(const char *text) {
@@ -27,8 +32,9 @@ static char find_separator(const char *text) {
   return (char)(lines[best] ? SEPARATORS[best] : ' ');
 }
 
+/* Cells are cut out of the text where they stand. */
 typedef struct {
-  const char *at;
+  char *at;
   int line;
   char separator;
 } Scanner;
@@ -38,82 +44,89 @@ static void skip_blanks(Scanner *scanner) {
     scanner->at++;
 }
 
-static gboolean scan_quoted(Scanner *scanner, GString *cell) {
+/* Gives the end of what was copied, or NULL if the quotation never closes. */
+static char *copy_quoted(Scanner *scanner, char *to) {
   for (scanner->at++; *scanner->at; scanner->at++) {
     if (*scanner->at == '"' && *++scanner->at != '"')
-      return TRUE;
+      return to;
     scanner->line += *scanner->at == '\n';
-    g_string_append_c(cell, *scanner->at);
+    *to++ = *scanner->at;
   }
-  return FALSE;
+  return NULL;
 }
 
 /* Spreadsheets leave no-break spaces, which g_strstrip() would keep. */
-static char *copy_trimmed(const GString *cell) {
-  const char *start = cell->str, *end = cell->str + cell->len;
-  while (start < end && g_unichar_isspace(g_utf8_get_char(start)))
+static char *trim(char *start, char *end) {
+  while (start < end && !g_ascii_isgraph(*start) && g_unichar_isspace(g_utf8_get_char(start)))
     start = g_utf8_next_char(start);
-  while (start < end && g_unichar_isspace(g_utf8_get_char(g_utf8_prev_char(end))))
+  while (start < end && !g_ascii_isgraph(end[-1]) &&
+         g_unichar_isspace(g_utf8_get_char(g_utf8_prev_char(end))))
     end = g_utf8_prev_char(end);
-  return g_strndup(start, end - start);
+  *end = '\0';
+  return start;
 }
 
-/* Stops at the line's end. FALSE if a quotation never closes. */
-static gboolean scan_cells(Scanner *scanner, GString *cell, GPtrArray *cells) {
-  for (;; scanner->at++) {
-    g_string_truncate(cell, 0);
+/* Moves on to the next line. FALSE if a quotation never closes. */
+static gboolean scan_cells(Scanner *scanner, GPtrArray *cells) {
+  for (char stop = scanner->separator; stop == scanner->separator; scanner->at += stop != '\0') {
     skip_blanks(scanner);
-    if (*scanner->at == '"' && !scan_quoted(scanner, cell))
+    char *start = scanner->at, *end = *start == '"' ? copy_quoted(scanner, start) : start;
+    if (!end)
       return FALSE;
-    while (*scanner->at && *scanner->at != '\n' && *scanner->at != scanner->separator)
-      g_string_append_c(cell, *scanner->at++);
-    g_ptr_array_add(cells, copy_trimmed(cell));
-    if (*scanner->at != scanner->separator)
-      return TRUE;
+    for (; (stop = *scanner->at) && stop != '\n' && stop != scanner->separator; scanner->at++)
+      *end++ = stop;
+    g_ptr_array_add(cells, trim(start, end));
   }
+  return TRUE;
 }
 
-static void clear_row(gpointer row) { g_strfreev(((RvTableRow *)row)->cells); }
-
-static void add_row(RvTable *table, int line, GPtrArray *cells) {
-  while (cells->len && !*(char *)cells->pdata[cells->len - 1])
+/* The row has the cells from `first` on. */
+static void add_row(RvTable *table, int line, guint first) {
+  GPtrArray *cells = table->cells;
+  while (cells->len > first && !*(char *)cells->pdata[cells->len - 1])
     g_ptr_array_remove_index(cells, cells->len - 1);
-  if (cells->len == 0)
+  if (cells->len == first)
     return;
-  RvTableRow row = {line, (int)cells->len, NULL};
+  g_array_append_vals(table->rows, &(RvTableRow){line, (int)(cells->len - first)}, 1);
   g_ptr_array_add(cells, NULL);
-  row.cells = (char **)g_ptr_array_steal(cells, NULL);
-  g_array_append_val(table->rows, row);
+}
+
+static gboolean scan_rows(RvTable *table, GError **error) {
+  for (Scanner scanner = {table->text, 1, table->separator}; *scanner.at; scanner.line++) {
+    int line = scanner.line;
+    guint first = table->cells->len;
+    if (*scanner.at == '#' || strncmp(scanner.at, "sep=", strlen("sep=")) == 0) {
+      scanner.at += strcspn(scanner.at, "\n");
+      scanner.at += *scanner.at == '\n';
+    } else if (!scan_cells(&scanner, table->cells)) {
+      return rv_fail(error, "%s:%d: a quotation mark is never closed", table->path, line);
+    }
+    add_row(table, line, first);
+  }
+  char **cells = (char **)table->cells->pdata;
+  for (guint i = 0; i < table->rows->len; i++) {
+    RvTableRow *row = &g_array_index(table->rows, RvTableRow, i);
+    row->cells = cells;
+    cells += row->count + 1;
+  }
+  return TRUE;
 }
 
 RvTable *rv_table_read(const char *path, gsize limit, GError **error) {
-  g_autofree char *text = rv_read_text(path, limit, error);
+  char *text = rv_read_text(path, limit, error);
   if (!text)
     return NULL;
   g_autoptr(RvTable) table = g_new(RvTable, 1);
   *table = (RvTable){g_strdup(path), find_separator(text),
-                     g_array_new(FALSE, FALSE, sizeof(RvTableRow))};
-  g_array_set_clear_func(table->rows, clear_row);
-
-  g_autoptr(GString) cell = g_string_new(NULL);
-  g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
-  for (Scanner scanner = {text, 1, table->separator}; *scanner.at; scanner.line++) {
-    int line = scanner.line;
-    if (*scanner.at == '#' || g_str_has_prefix(scanner.at, "sep=")) {
-      scanner.at += strcspn(scanner.at, "\n");
-    } else if (!scan_cells(&scanner, cell, cells)) {
-      (void)rv_fail(error, "%s:%d: a quotation mark is never closed", path, line);
-      return NULL;
-    }
-    add_row(table, line, cells);
-    scanner.at += *scanner.at == '\n';
-  }
-  return g_steal_pointer(&table);
+                     g_array_new(FALSE, FALSE, sizeof(RvTableRow)), text, g_ptr_array_new()};
+  return scan_rows(table, error) ? g_steal_pointer(&table) : NULL;
 }
 
 void rv_table_free(RvTable *table) {
   g_free(table->path);
   g_array_unref(table->rows);
+  g_free(table->text);
+  g_ptr_array_unref(table->cells);
   g_free(table);
 }
 
@@ -138,7 +151,25 @@ int rv_table_row_find(const RvTableRow *row, const char *const *names) {
   return -1;
 }
 
+/* The usual cell, for which one division gives what strtod() would. */
+static gboolean parse_short_decimal(const char *cell, double *number) {
+  guint64 whole = 0;
+  int digits = 0, point = -1;
+  for (const char *at = cell + (*cell == '-'); *at; at++) {
+    if (*at == '.' && point < 0)
+      point = digits;
+    else if (g_ascii_isdigit(*at) && digits++ < EXACT_DIGITS)
+      whole = 10 * whole + (*at - '0');
+    else
+      return FALSE;
+  }
+  *number = (*cell == '-' ? -1 : 1) * (double)whole / powers_of_ten[point < 0 ? 0 : digits - point];
+  return digits > 0;
+}
+
 gboolean rv_table_parse_number(const char *cell, double *number) {
+  if (parse_short_decimal(cell, number))
+    return TRUE;
   g_autofree char *pointed = strchr(cell, ',') ? g_strdelimit(g_strdup(cell), ",", '.') : NULL;
   char *end = NULL;
   *number = g_ascii_strtod(pointed ? pointed : cell, &end);
@@ -154,6 +185,25 @@ void rv_table_append_text(GString *table, const char *text, char end) {
   if (quoted)
     g_string_append_c(table, '"');
   g_string_append_c(table, end);
+}
+
+char *rv_table_put_fixed(char *at, double number, int decimals, char end) {
+  double scaled = fabs(number) * powers_of_ten[decimals] + 0.5;
+  if (scaled < 0x1p63) {
+    char digits[RV_FIXED_SIZE];
+    int count = 0;
+    for (guint64 rest = (guint64)scaled; rest || count <= decimals; rest /= 10)
+      digits[count++] = (char)('0' + rest % 10);
+    if (number < 0)
+      *at++ = '-';
+    while (count--) {
+      *at++ = digits[count];
+      if (count && count == decimals)
+        *at++ = '.';
+    }
+  }
+  *at++ = end;
+  return at;
 }
 
 void rv_table_append_number(GString *table, double number, char end) {

@@ -13,6 +13,8 @@ typedef struct {
   char *path;
   char separator; /* a tab, ';', ',' or '|'; or ' ' for runs of blanks */
   GArray *rows;   /* RvTableRow, without blank rows and lines that start with '#' */
+  char *text;     /* these two are what the rows point into */
+  GPtrArray *cells;
 } RvTable;
 
 /* Works out the separator. A file of over `limit` bytes is refused unread. */
@@ -36,3 +38,8 @@ gboolean rv_table_parse_number(const char *cell, double *number);
  * A number is written so that it reads back exactly, and NAN as nothing. */
 void rv_table_append_text(GString *table, const char *text, char end);
 void rv_table_append_number(GString *table, double number, char end);
+
+#define RV_FIXED_SIZE 24
+/* For long tables, being many times faster than printf(). Puts up to RV_FIXED_SIZE bytes, `end` the
+ * last of them, and gives the place after. Exact up to 2^53 / 10^decimals; nothing for NAN. */
+char *rv_table_put_fixed(char *at, double number, int decimals, char end);

@@ -9,6 +9,7 @@ tests += [
   {'name': 'settings', 'sources': files('test-settings.c')},
   {'name': 'stages', 'sources': files('test-stages.c')},
   {'name': 'output', 'sources': files('test-output.c')},
+  {'name': 'faults', 'sources': files('test-faults.c')},
   {'name': 'cli', 'sources': files('test-cli.c'), 'depends': faulty_plugins},
   {'name': 'extensions', 'sources': files('test-extensions.c')},
   {'name': 'batch', 'sources': files('test-batch.c')},

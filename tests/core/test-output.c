@@ -1,3 +1,4 @@
+#include "api/memory.h"
 #include "tests/support/support.h"
 
 static int count_scratch_entries(void) {
@@ -24,9 +25,14 @@ static RvOutput *draft_result(const char *text, GError **error) {
   return output;
 }
 
+static gpointer commit_result(gpointer text) {
+  g_autoptr(RvOutput) output = draft_result(text, NULL);
+  g_assert_true(rv_output_commit(output, NULL));
+  return NULL;
+}
+
 static void test_only_a_commit_replaces(void) {
-  g_free(test_write("result/marker", "old", -1));
-  g_free(test_write("result/stale.npy", "old", -1));
+  commit_result("old");
   rv_output_free(draft_result("abandoned", NULL));
   assert_holds("result/marker", "old");
 
@@ -35,8 +41,35 @@ static void test_only_a_commit_replaces(void) {
   g_assert_true(rv_output_commit(output, NULL));
   rv_output_free(output);
   assert_holds("result/marker", "new");
-  assert_holds("result/stale.npy", NULL);
   g_assert_cmpint(count_scratch_entries(), ==, 1);
+}
+
+static void test_users_work_is_kept(void) {
+  const char *const changed[] = {"marker", "notes.txt", ".git/HEAD", ".ranvier-inventory"};
+  for (gsize i = 0; i < G_N_ELEMENTS(changed); i++) {
+    commit_result("old");
+    g_autofree char *name = g_strconcat("result/", changed[i], NULL);
+    g_autofree char *kept = g_strdup_printf("result.earlier-%zu/%s", i + 1, changed[i]);
+    g_free(test_write(name, "mine", -1));
+    commit_result("new");
+    assert_holds("result/marker", "new");
+    assert_holds(kept, "mine");
+  }
+  g_assert_cmpint(count_scratch_entries(), ==, 1 + G_N_ELEMENTS(changed));
+}
+
+static void test_replacing_waits_for_a_save(void) {
+  commit_result("old");
+  g_autofree char *path = test_scratch("result/labels");
+  RvOutput *save = rv_output_new_file(path, TRUE, NULL);
+  GThread *other = g_thread_new("other", commit_result, "new");
+  g_usleep(G_USEC_PER_SEC / 10);
+  g_assert_true(g_file_set_contents(rv_output_get_path(save), "good", -1, NULL));
+  g_assert_true(rv_output_commit(save, NULL));
+  rv_output_free(save);
+  g_thread_join(other);
+  assert_holds("result/labels", NULL);
+  assert_holds("result.earlier-1/labels", "good");
 }
 
 static void test_other_folders_are_spared(void) {
@@ -73,11 +106,17 @@ static void test_lack_of_room_is_told_first(void) {
   g_assert_true(rv_output_reserve(output, 1, NULL));
   g_assert_false(rv_output_reserve(output, G_MAXINT64, &error));
   assert_contains(error->message, "result: needs");
+  g_clear_error(&error);
+  g_assert_true(rv_require_memory("file", "work", 1, NULL));
+  g_assert_false(rv_require_memory("file", "work", 1e18, &error));
+  assert_contains(error->message, "file: work needs 1.0");
 }
 
 int main(int argc, char **argv) {
   test_init(&argc, &argv);
   g_test_add_func("/output/only-a-commit-replaces", test_only_a_commit_replaces);
+  g_test_add_func("/output/users-work-is-kept", test_users_work_is_kept);
+  g_test_add_func("/output/replacing-waits-for-a-save", test_replacing_waits_for_a_save);
   g_test_add_func("/output/other-folders-are-spared", test_other_folders_are_spared);
   g_test_add_func("/output/one-writer", test_one_writer_at_a_time);
   g_test_add_func("/output/target-appears", test_a_target_that_appears_is_kept);

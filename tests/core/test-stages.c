@@ -1,5 +1,6 @@
 #include "tests/support/support.h"
 
+#include "api/folder.h"
 #include "api/stage.h"
 
 static const RvParam params[] = {
@@ -8,10 +9,7 @@ static const RvParam params[] = {
     {0},
 };
 
-static gulong stage_microseconds;
-
 static GVariant *count_run(RvJob *job, gpointer runs, GError **error) {
-  g_usleep(stage_microseconds);
   ++*(int *)runs;
   return rv_variant_take(g_strdup("0123456789"), 10);
 }
@@ -52,14 +50,17 @@ static void test_oldest_results_are_dropped(void) {
     g_assert_cmpint(run_chain(job, inputs[i]), ==, expected[i]);
 }
 
-static void test_slow_stages_resume_from_disk(void) {
+static void test_stages_resume_from_disk(void) {
   g_autoptr(RvJob) job = test_job_new(1, NULL);
   job->resume_folder = test_scratch("");
-  stage_microseconds = 300000;
   g_assert_cmpint(run_chain(job, "a"), ==, 11);
-  stage_microseconds = 0;
   g_assert_cmpint(run_chain(job, "a"), ==, 0);
   g_assert_cmpint(run_chain(job, "b"), ==, 11);
+  g_autoptr(GPtrArray) files = RV_FIND_FILES(job->resume_folder, "");
+  for (guint i = 0; i < files->len; i++)
+    g_assert_cmpint(truncate(files->pdata[i], 12), ==, 0);
+  g_assert_cmpint(run_chain(job, "a"), ==, 11);
+  g_assert_cmpint(run_chain(job, "a"), ==, 0);
 }
 
 static void test_cancelled_jobs_run_nothing(void) {
@@ -72,7 +73,7 @@ int main(int argc, char **argv) {
   test_init(&argc, &argv);
   g_test_add_func("/stages/only-later-are-redone", test_only_later_stages_are_redone);
   g_test_add_func("/stages/oldest-are-dropped", test_oldest_results_are_dropped);
-  g_test_add_func("/stages/resume", test_slow_stages_resume_from_disk);
+  g_test_add_func("/stages/resume", test_stages_resume_from_disk);
   g_test_add_func("/stages/cancelled", test_cancelled_jobs_run_nothing);
   return g_test_run();
 }

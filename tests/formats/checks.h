@@ -31,5 +31,4 @@ void add_flat_tests(void);
 void add_probe_tests(void);
 void add_rig_tests(void);
 void add_sample_tests(void);
-void add_damage_tests(void);
 void add_nwb_tests(void);

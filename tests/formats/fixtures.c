@@ -3,7 +3,6 @@
 #include "app/host.h"
 
 #include <glib/gstdio.h>
-#include <math.h>
 #include <zlib.h>
 
 #define APPEND(bytes, type, value)                                                                 \
@@ -218,57 +217,6 @@ GByteArray *fixture_intan(int major_version, gint64 first_tick, int blocks) {
     append_words(bytes, (int)(length / 4 + 2 + 3 * length), 77);
   }
   return bytes;
-}
-
-const Target fixture_targets[] = {
-    {"prb", "probes/probe.prb", "probes/probe.prb"},
-    {"spikeglx", "spikeglx/run.ap.meta", "spikeglx/run.ap.bin"},
-    {"intan", "intan.rhd", "intan.rhd"},
-    {"legacy", "legacy/100_CH2.continuous", "legacy"},
-    {"settings", "binary/Record Node 1/settings.xml", "binary"},
-    {"oebin", "binary/Record Node 1/experiment1/recording2/structure.oebin", "binary"},
-    {"mtscomp", "compressed/run.ch", "compressed/run.cbin"},
-    {"csv", "probes/probe.csv", "probes/probe.csv"},
-    {"json", "flat/probe.json", "flat"},
-    {"sidecar", "flat/recording.json", "flat"},
-    {0},
-};
-
-void fixture_write_targets(const char *folder) {
-  g_autofree char *probes = g_build_filename(folder, "probes", NULL);
-  g_autofree char *flat = g_build_filename(folder, "flat", NULL);
-  g_autofree char *binary = g_build_filename(folder, "binary", NULL);
-  fixture_probes(probes);
-  fixture_probes(flat);
-  fixture_flat(flat);
-  fixture_openephys(binary);
-  fixture_spikeglx(folder, "spikeglx/run.ap");
-  fixture_compressed(folder, "compressed/run", TRUE, FALSE);
-  fixture_legacy(folder, "legacy/100_CH1", 0, (const gint64[]){0, 1024, 2048, 9000, -1});
-  fixture_legacy(folder, "legacy/100_CH2", 1, (const gint64[]){0, 2048, 9000, -1});
-  fixture_take(folder, "intan.rhd", fixture_intan(1, 0, 3));
-}
-
-static gboolean read_ends(const RvRecording *stream, GError **error) {
-  gint64 count = MIN(stream->samples, 100000 / (stream->channel_count + 50));
-  g_autofree float *frames = g_new(float, count * stream->channel_count);
-  for (int i = 0; i < stream->channel_count; i++)
-    g_assert_true(isfinite(stream->channels[i].x) && isfinite(stream->channels[i].y) &&
-                  stream->channels[i].uv_per_bit > 0);
-  return rv_recording_read(stream, 0, count, frames, stream->channel_count, error) &&
-         rv_recording_read(stream, stream->samples - count, count, frames, stream->channel_count,
-                           error);
-}
-
-gboolean fixture_exercise(RvJob *job, const char *folder, const Target *target) {
-  g_autofree char *path = g_build_filename(folder, target->opened, NULL);
-  g_autoptr(GError) error = NULL;
-  g_autoptr(RvDocument) document = rv_open(job, path, &error);
-  gboolean sound = document != NULL;
-  for (guint i = 0; sound && i < document->streams->len; i++)
-    sound = read_ends(document->streams->pdata[i], &error);
-  g_assert_true(sound ? !error : error && strstr(error->message, folder));
-  return sound;
 }
 
 void fixture_load_plugins(void) {

@@ -30,16 +30,5 @@ void fixture_legacy(const char *folder, const char *name, int column, const gint
 /* An RHD file of 4 amplifiers, with one channel of each other kind. */
 GByteArray *fixture_intan(int major_version, gint64 first_tick, int blocks);
 
-/* A parser of ours, for damaged input: `file` is changed, and `opened` is opened. */
-typedef struct {
-  const char *name, *file, *opened;
-} Target;
-
-/* Ends with an empty entry. */
-extern const Target fixture_targets[];
-void fixture_write_targets(const char *folder);
-/* Opens a path and reads from each stream. Aborts if a failure has no message that names a file. */
-gboolean fixture_exercise(RvJob *job, const char *folder, const Target *target);
-
-/* For the programs in this folder of the build, which lie one level deeper than the tests. */
+/* For programs that lie one level deeper in the build than the tests. */
 void fixture_load_plugins(void);

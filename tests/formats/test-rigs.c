@@ -160,7 +160,12 @@ static void test_intan_bare_header(void) {
       samples[t] = fixture_sample((gint64)t, column);
     fixture_write(scratch(""), files[column], samples, sizeof samples);
   }
+  gint32 times[10000];
+  for (int t = 0; t < (int)G_N_ELEMENTS(times); t++)
+    times[t] = t - 50 + (t >= 300 ? 128 : 0);
+  fixture_write(scratch(""), "time.dat", times, sizeof times);
   g_autoptr(RvDocument) by_channel = OPEN(scratch(""));
+  check_borders(by_channel->recording, (const gint64[]){300}, 1);
   check_samples(by_channel->recording, 0, 10000, 0);
   fixture_take(scratch(""), "amplifier.dat", fixture_frames(500, 4));
   g_autoptr(RvDocument) by_type = OPEN(scratch("amplifier.dat"));

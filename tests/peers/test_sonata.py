@@ -169,6 +169,59 @@ def test_each_cell_model_spikes_as_in_nest(tmp_path: Path, template: str, weight
     assert run_ours(tmp_path, "cells", tmp_path / "out.h5") == expected
 
 
+def write_intfire_circuit(folder: Path) -> None:
+    """NEURON takes inputs of the same time one by one, so inhibition gets steps of its own."""
+    write_circuit(folder, "IntFire1", 0.15)
+    for k, refractory in enumerate([0.00115, 0.00235]):
+        (folder / f"{k}.json").write_text(json.dumps({"tau": 0.01 / (k + 1), "refrac": refractory}))
+    (folder / "minus.json").write_text(json.dumps({"sign": -1}))
+    for name in "in", "cells":
+        table = "edge_type_id delay dynamics_params\n0 0.4 NULL\n1 1.3 minus.json\n"
+        (folder / f"network/{name}_cells_edge_types.csv").write_text(table)
+        with h5py.File(folder / f"network/{name}_cells_edges.h5", "r+") as file:
+            edges = file[f"edges/{name}_cells"]
+            weights = edges["0/syn_weight"]
+            weights[:] = np.abs(weights[:]) / (1 + 2 * edges["edge_type_id"][:])
+    with h5py.File(folder / "in.h5", "r+") as file:
+        file["spikes/timestamps"][:] = 0.2 * np.ceil(file["spikes/timestamps"][:] / 0.2)
+
+
+def run_neuron(folder: Path) -> Counter[tuple[int, int]]:
+    h = pytest.importorskip("neuron").h
+    cells, links = [h.IntFire1() for _ in range(30)], []
+    times, senders = h.Vector(), h.Vector()
+    for k, cell in enumerate(cells):
+        given = json.loads((folder / f"{k % 2}.json").read_text())
+        cell.tau, cell.refrac = 1e3 * given["tau"], 1e3 * given["refrac"]
+        links.append(h.NetCon(cell, None))
+        links[-1].record(times, senders, k)
+    with h5py.File(folder / "in.h5") as file:
+        ids, inputs = file["spikes/gids"][:], file["spikes/timestamps"][:]
+    events = []
+    for name in "in", "cells":
+        with h5py.File(folder / f"network/{name}_cells_edges.h5") as file:
+            columns = "source_node_id", "target_node_id", "edge_type_id", "0/syn_weight"
+            edges = [file[f"edges/{name}_cells/{column}"][:] for column in columns]
+        for source, target, kind, weight in zip(*edges, strict=True):
+            link = h.NetCon(cells[source] if name == "cells" else None, cells[target])
+            link.weight[0], link.delay = (-weight, 1.3) if kind else (weight, 0.4)
+            links.append(link)
+            events += [(link, time) for time in inputs[ids == source] if name == "in"]
+    h.CVode().active(True)
+    h.finitialize()
+    for link, time in events:
+        link.event(time + link.delay)
+    h.CVode().solve(200.05)
+    return Counter((int(k), round(t / 0.1) - 1) for k, t in zip(senders, times, strict=True))
+
+
+def test_intfire_spikes_as_in_neuron(tmp_path: Path) -> None:
+    write_intfire_circuit(tmp_path)
+    expected = run_neuron(tmp_path)
+    assert len(expected) > 500
+    assert run_ours(tmp_path, "cells", tmp_path / "out.h5")[0] == expected
+
+
 MODEL = """
 ranvier: 1
 dt: 0.1*ms

@@ -126,21 +126,6 @@ static void test_faults_are_named(void) {
   }
 }
 
-static void test_damaged_text_opens_or_is_refused(void) {
-  static const char *const junk[] = {"",  "0", "null", "[]",     "{}",  "\"",
-                                     "$", " ", "\n",   "-1e999", "true"};
-  write_network();
-  for (int trial = 0; trial < 300; trial++) {
-    const char *text = circuit[g_test_rand_int_range(0, G_N_ELEMENTS(circuit))].text;
-    int at = g_test_rand_int_range(0, (int)strlen(text));
-    g_autofree char *before = g_strndup(text + at, g_test_rand_int_range(1, 12));
-    g_autoptr(GError) error = NULL;
-    g_autoptr(RvDocument) document =
-        open_circuit(before, junk[g_test_rand_int_range(0, G_N_ELEMENTS(junk))], &error);
-    g_assert_true(document ? !error : error != NULL);
-  }
-}
-
 static void test_sample_weights(void) {
   g_autofree char *path = test_shared("data/sonata/bmtk/point_450cells/config.circuit.json");
   if (!path)
@@ -178,8 +163,6 @@ int main(int argc, char **argv) {
   test_init(&argc, &argv);
   g_test_add_func("/sonata/intfire", test_intfire);
   g_test_add_func("/sonata/faults-are-named", test_faults_are_named);
-  g_test_add_func("/sonata/damaged-text-opens-or-is-refused",
-                  test_damaged_text_opens_or_is_refused);
   g_test_add_func("/sonata/sample-weights", test_sample_weights);
   g_test_add_func("/nir/refusals", test_nir_refusals);
   return g_test_run();

@@ -85,12 +85,19 @@ static RvH5 get_holder(RvH5 parent, const char *name, const char *attribute) {
                    : H5Dopen2(parent, name, H5P_DEFAULT);
 }
 
+/* A few bytes of a file can declare any size. No filter packs real data this tightly. */
+static gboolean is_backed(RvH5 dataset, gsize count) {
+  const gsize small = 1 << 20, tightest = 1 << 14;
+  return count <= small || count / tightest <= H5Dget_storage_size(dataset);
+}
+
 static GArray *read_all(RvH5 holder, RvH5 type, gsize limit) {
   gboolean is_attribute = H5Iget_type(holder) == H5I_ATTR;
   g_auto(RvH5) space = is_attribute ? H5Aget_space(holder) : H5Dget_space(holder);
   hssize_t count = H5Sget_simple_extent_npoints(space);
   gsize size = H5Tget_size(type);
-  if (count < 0 || size == 0 || (gsize)count > MIN(limit, G_MAXUINT))
+  if (count < 0 || size == 0 || (gsize)count > MIN(limit, G_MAXUINT) ||
+      !(is_attribute || is_backed(holder, count)))
     return NULL;
   g_autoptr(GArray) values = g_array_sized_new(FALSE, TRUE, size, count);
   g_array_set_size(values, count);

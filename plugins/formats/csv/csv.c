@@ -7,6 +7,7 @@
 
 #include <stdio.h>
 
+#define SHORTEST_ROW 20
 #define FLUSH_BYTES (1U << 20)
 
 enum { TABLE_SPIKES, TABLE_UNITS };
@@ -20,44 +21,23 @@ static const RvParam params[] = {
     {0},
 };
 
-/* Exact for numbers up to 2^53 / 10^decimals, and many times faster than printf. */
-static char *put_fixed(char *at, double number, int decimals, char end) {
-  static const double scales[] = {1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7};
-  double scaled = fabs(number) * scales[decimals] + 0.5;
-  if (scaled < 0x1p63) {
-    char digits[24];
-    int count = 0;
-    for (guint64 rest = (guint64)scaled; rest || count <= decimals; rest /= 10)
-      digits[count++] = (char)('0' + rest % 10);
-    if (number < 0)
-      *at++ = '-';
-    while (count--) {
-      *at++ = digits[count];
-      if (count && count == decimals)
-        *at++ = '.';
-    }
-  }
-  *at++ = end;
-  return at;
-}
-
 /* Uncalibrated floats may be tiny, so small amplitudes keep their significant digits. */
 static char *put_amplitude(char *at, float amplitude) {
   if (!(fabsf(amplitude) < 1))
-    return put_fixed(at, amplitude, 4, ',');
+    return rv_table_put_fixed(at, amplitude, 4, ',');
   at += strlen(g_ascii_formatd(at, G_ASCII_DTOSTR_BUF_SIZE, "%.5g", amplitude));
   *at++ = ',';
   return at;
 }
 
 static void append_spike(GString *text, const RvSpikes *spikes, gint64 spike, int unit) {
-  char row[256], *at = put_fixed(row, unit, 0, ',');
-  at = put_fixed(at, (double)spikes->times[spike], 0, ',');
-  at = put_fixed(at, (double)spikes->times[spike] / spikes->rate, 7, ',');
+  char row[256], *at = rv_table_put_fixed(row, unit, 0, ',');
+  at = rv_table_put_fixed(at, (double)spikes->times[spike], 0, ',');
+  at = rv_table_put_fixed(at, (double)spikes->times[spike] / spikes->rate, 7, ',');
   if (spikes->amplitudes)
     at = put_amplitude(at, spikes->amplitudes[spike]);
   for (int axis = 0; spikes->positions && axis < 2; axis++)
-    at = put_fixed(at, spikes->positions[2 * spike + axis], 2, ',');
+    at = rv_table_put_fixed(at, spikes->positions[2 * spike + axis], 2, ',');
   at[-1] = '\n';
   g_string_append_len(text, row, at - row);
 }
@@ -115,7 +95,8 @@ static gboolean write_csv(RvJob *job, const RvDocument *document, const char *pa
                           GError **error) {
   gboolean by_unit = rv_job_number(job, &params[0]) == TABLE_UNITS;
   g_autoptr(RvOutput) output = rv_output_new_file(path, job->overwrite, error);
-  if (!output)
+  guint64 rows = by_unit ? 0 : document->sorting->spikes->count;
+  if (!output || !rv_output_reserve(output, rows * SHORTEST_ROW, error))
     return FALSE;
   g_autoptr(RvSorting) sorting = by_unit ? rv_sorting_measure(job, document->sorting, error)
                                          : rv_sorting_ref(document->sorting);

@@ -2,12 +2,12 @@
  * each of them. */
 #include "api/document.h"
 #include "api/plugin.h"
+#include "api/rows.h"
 #include "api/samples.h"
 #include "header.h"
 
 #define UV_PER_BIT 0.195
 #define READ_BYTES (128 << 10)
-#define CHANNEL_FILE_SAMPLES 8192
 
 typedef struct {
   char *path;
@@ -72,23 +72,10 @@ static gboolean read_blocks(const RvRecording *stream, gint64 start, gint64 coun
   return TRUE;
 }
 
-static gboolean read_channel_files(const RvRecording *stream, gint64 start, gint64 count,
-                                   float *frames, gsize stride, GError **error) {
-  const GPtrArray *files = stream->source;
-  gint64 step = MIN(count, CHANNEL_FILE_SAMPLES), pitch = step + RV_COLUMN_PADDING;
-  g_autofree gint16 *samples = g_new(gint16, pitch * files->len);
-  for (gint64 done = 0; done < count; done += step) {
-    gint64 length = MIN(step, count - done);
-    for (int i = 0; i < stream->channel_count; i++) {
-      int column = stream->channels[i].column;
-      if (!rv_channel_file_read(files->pdata[column], 2 * (start + done), samples + column * pitch,
-                                2 * length, error))
-        return FALSE;
-    }
-    rv_samples_transpose(stream, RV_SAMPLE_INT16, samples, pitch, length, frames + done * stride,
-                         stride);
-  }
-  return TRUE;
+static gboolean read_row(gpointer files, int column, gint64 start, gint64 count, gint16 *row,
+                         GError **error) {
+  return rv_channel_file_read(((GPtrArray *)files)->pdata[column], 2 * start, row, 2 * count,
+                              error);
 }
 
 static RvRecording *add_stream(const RvIntanHeader *header, const char *file, RvDocument *into) {
@@ -108,11 +95,7 @@ static RvRecording *add_stream(const RvIntanHeader *header, const char *file, Rv
 
 static gboolean attach_channel_files(RvJob *job, RvRecording *stream, const RvIntanHeader *header,
                                      const char *file, GError **error) {
-  GPtrArray *files = stream->source =
-      g_ptr_array_new_with_free_func((GDestroyNotify)rv_channel_file_free);
-
-  stream->free_source = (GDestroyNotify)g_ptr_array_unref;
-  stream->read = read_channel_files;
+  g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func((GDestroyNotify)rv_channel_file_free);
   gint64 longest = 0;
   for (guint i = 0; i < header->names->len; i++) {
     g_autofree char *name = g_strconcat("amp-", header->names->pdata[i], ".dat", NULL);
@@ -128,17 +111,40 @@ static gboolean attach_channel_files(RvJob *job, RvRecording *stream, const RvIn
   }
   if (longest != 2 * stream->samples)
     rv_note_cut_off(job, file, stream->samples);
+  rv_recording_attach_rows(stream, read_row, g_ptr_array_ref(files),
+                           (GDestroyNotify)g_ptr_array_unref);
   return TRUE;
+}
+
+/* Timestamps wrap round, and start below zero in a triggered recording. */
+static gint64 read_listed_time(gpointer input, gint64 sample) {
+  guint32 first = 0, wanted = 0;
+  rv_input_read(input, 0, &first, sizeof first, NULL);
+  rv_input_read(input, sample * (gint64)sizeof wanted, &wanted, sizeof wanted, NULL);
+  return (guint32)(wanted - first);
+}
+
+static void find_listed_gaps(RvJob *job, RvRecording *stream, const char *file) {
+  g_autofree char *path = rv_path_beside(file, "time.dat");
+  g_auto(RvInput) input = {0};
+  if (!rv_input_open(&input, path, NULL))
+    return;
+  gint64 count = MIN(stream->samples, input.size / (gint64)sizeof(guint32));
+  g_autoptr(GArray) jumps = rv_find_jumps(read_listed_time, &input, count, 1, 0);
+  rv_recording_add_jumps(job, stream, jumps, 0, 1);
 }
 
 static gboolean add_bare_header(RvJob *job, const RvIntanHeader *header, const char *file,
                                 RvDocument *into, GError **error) {
   RvRecording *stream = add_stream(header, file, into);
   g_autofree char *frames = rv_path_beside(file, "amplifier.dat");
-  if (stream->channel_count && g_file_test(frames, G_FILE_TEST_EXISTS))
-    return rv_recording_attach_flat(job, stream, frames, RV_SAMPLE_INT16, stream->channel_count, 0,
-                                    error);
-  return attach_channel_files(job, stream, header, file, error);
+  gboolean attached = stream->channel_count && g_file_test(frames, G_FILE_TEST_EXISTS)
+                          ? rv_recording_attach_flat(job, stream, frames, RV_SAMPLE_INT16,
+                                                     stream->channel_count, 0, error)
+                          : attach_channel_files(job, stream, header, file, error);
+  if (attached)
+    find_listed_gaps(job, stream, file);
+  return attached;
 }
 
 typedef struct {
@@ -153,7 +159,6 @@ static guint32 read_timestamp(const Clock *clock, gint64 block) {
   return timestamp;
 }
 
-/* Timestamps wrap round, and start below zero in a triggered recording. */
 static gint64 read_elapsed(gpointer clock, gint64 block) {
   return (guint32)(read_timestamp(clock, block) - read_timestamp(clock, 0));
 }

@@ -1,4 +1,5 @@
 /* Reads ElectricalSeries, and the sites of their electrodes. */
+#include "api/order.h"
 #include "api/samples.h"
 #include "nwb.h"
 
@@ -87,10 +88,6 @@ static gint64 read_tick(gpointer data, gint64 index) {
   return fabs(tick) < 1e18 ? llround(tick) : 0;
 }
 
-static int compare_doubles(gconstpointer a, gconstpointer b) {
-  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* From the mean of the usual steps, since timestamps may both jitter and jump. */
 static double estimate_rate(RvH5 times, hsize_t count) {
   double steps[TIMES_FOR_RATE], sum = 0;
@@ -99,7 +96,7 @@ static double estimate_rate(RvH5 times, hsize_t count) {
     return NAN;
   for (hsize_t i = 0; i + 1 < count; i++)
     steps[i] = fmax(steps[i + 1] - steps[i], 0);
-  qsort(steps, --count, sizeof *steps, compare_doubles);
+  qsort(steps, --count, sizeof *steps, rv_order_doubles);
   hsize_t usual = 0;
   for (; usual < count && steps[usual] <= 2.5 * steps[count / 2]; usual++)
     sum += steps[usual];

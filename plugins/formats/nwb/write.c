@@ -1,10 +1,12 @@
 /* Writes a sorting as an NWB file: the session, its subject and its electrodes. */
+#include "api/memory.h"
 #include "api/plugin.h"
 #include "nwb.h"
 
 #include <glib/gstdio.h>
 
 #define NWB_VERSION "2.7.0"
+#define BYTES_PER_SPIKE (sizeof(double) + sizeof(float))
 #define DEVICE "/general/devices/probe"
 
 enum { START, DESCRIPTION, LOCATION, SUBJECT, SPECIES, SEX, AGE };
@@ -140,7 +142,9 @@ gboolean rv_nwb_write(RvJob *job, const RvDocument *document, const char *path, 
   g_autoptr(RvOutput) output = rv_output_new_file(path, job->overwrite, error);
   g_autoptr(GDateTime) start = output ? find_start(job, document, error) : NULL;
   g_autoptr(RvSorting) sorting = start ? rv_sorting_measure(job, document->sorting, error) : NULL;
-  if (!sorting)
+  guint64 size = sorting ? sorting->spikes->count * BYTES_PER_SPIKE : 0;
+  if (!sorting || !rv_output_reserve(output, size, error) ||
+      !rv_require_memory(path, "building it", 2 * (double)size, error))
     return FALSE;
   g_auto(RvH5) file = rv_h5_create();
   RvNwbWriter writer = {.file = file};

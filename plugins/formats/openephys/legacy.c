@@ -2,12 +2,13 @@
  * Channels can lose different records, so a stream is made of the times that all of them have. */
 #include "openephys.h"
 
+#include "api/rows.h"
+
 #include <math.h>
 
 #define SUFFIX ".continuous"
 #define HEADER_SIZE 1024
 #define RECORD_SAMPLES 1024
-#define RECORDS_PER_READ 8
 /* A tick is a sample number with, above it, a count of the clock's restarts and the recording's
  * number, so that it rises through a file. */
 #define RESTART_BIT 40
@@ -34,6 +35,7 @@ typedef struct {
 typedef struct {
   GPtrArray *channels; /* by column */
   GArray *runs;
+  gint64 samples;
 } Source;
 
 static void free_channel(gpointer data) {
@@ -124,7 +126,8 @@ static const Run *find_run(const GArray *runs, gboolean by_tick, gint64 wanted) 
 }
 
 RV_WIDE_VECTORS static gboolean read_channel(const Channel *channel, gint64 tick, gint64 count,
-                                             Record *records, guint16 *samples, GError **error) {
+                                             gint16 *samples, GError **error) {
+  Record records[RV_LONGEST_ROW / RECORD_SAMPLES + 1];
   const Run *run = find_run(channel->runs, TRUE, tick);
   gint64 first = run->first + tick - run->tick, skipped = first % RECORD_SAMPLES;
   gint64 from = locate_sample(first), to = locate_sample(first + count);
@@ -139,31 +142,22 @@ RV_WIDE_VECTORS static gboolean read_channel(const Channel *channel, gint64 tick
       return rv_fail(error, "%s: record %" G_GINT64_FORMAT " is damaged", channel->file->path,
                      first / RECORD_SAMPLES + (record - records));
     for (gint64 i = 0; i < taken; i++)
-      samples[i] = (guint16)(record->samples[skipped + i] << 8 | record->samples[skipped + i] >> 8);
+      samples[i] = (gint16)(record->samples[skipped + i] << 8 | record->samples[skipped + i] >> 8);
     samples += taken;
     count -= taken;
   }
   return TRUE;
 }
 
-static gboolean read_frames(const RvRecording *stream, gint64 start, gint64 count, float *frames,
-                            gsize stride, GError **error) {
-  const Source *source = stream->source;
-  gint64 step = MIN(count, (gint64)RECORDS_PER_READ * RECORD_SAMPLES);
-  gint64 pitch = step + RV_COLUMN_PADDING;
-  g_autofree guint16 *samples = g_new(guint16, pitch * source->channels->len);
-  Record records[RECORDS_PER_READ + 1];
-  for (gint64 end = start + count, length; start < end; start += length) {
+static gboolean read_row(gpointer data, int column, gint64 start, gint64 count, gint16 *row,
+                         GError **error) {
+  const Source *source = data;
+  for (gint64 end = start + count, length; start < end; start += length, row += length) {
     const Run *run = find_run(source->runs, FALSE, start);
-    length = MIN(step, MIN(end, run->first + run->count) - start);
-    for (int i = 0; i < stream->channel_count; i++) {
-      int column = stream->channels[i].column;
-      if (!read_channel(source->channels->pdata[column], run->tick + start - run->first, length,
-                        records, samples + column * pitch, error))
-        return FALSE;
-    }
-    rv_samples_transpose(stream, RV_SAMPLE_INT16, samples, pitch, length, frames, stride);
-    frames += length * stride;
+    length = MIN(end, run->first + run->count) - start;
+    if (!read_channel(source->channels->pdata[column], run->tick + start - run->first, length, row,
+                      error))
+      return FALSE;
   }
   return TRUE;
 }
@@ -203,17 +197,24 @@ static GArray *find_shared_runs(RvJob *job, const GPtrArray *channels) {
   return shared;
 }
 
-static RvRecording *new_stream(const char *path, const char *name, GPtrArray *channels) {
-  RvRecording *stream =
-      rv_recording_new(path, name, ((Channel *)channels->pdata[0])->rate, (int)channels->len, 0);
-  for (guint i = 0; i < channels->len; i++)
-    stream->channels[i].uv_per_bit = ((Channel *)channels->pdata[i])->gain;
+static Source *new_source(GPtrArray *channels, const Run *runs, guint count) {
   Source *source = g_new(Source, 1);
   *source = (Source){g_ptr_array_ref(channels), g_array_new(FALSE, FALSE, sizeof(Run))};
+  for (guint i = 0; i < count; source->samples += runs[i++].count)
+    g_array_append_vals(source->runs, &(Run){runs[i].tick, source->samples, runs[i].count}, 1);
+  return source;
+}
+
+static RvRecording *new_stream(const char *path, const char *name, Source *source) {
+  Channel **channels = (Channel **)source->channels->pdata;
+  RvRecording *stream =
+      rv_recording_new(path, name, channels[0]->rate, (int)source->channels->len, source->samples);
+  for (int i = 0; i < stream->channel_count; i++)
+    stream->channels[i].uv_per_bit = channels[i]->gain;
+  for (guint i = 1; i < source->runs->len; i++)
+    g_array_append_val(stream->borders, g_array_index(source->runs, Run, i).first);
   stream->has_gain = TRUE;
-  stream->read = read_frames;
-  stream->source = source;
-  stream->free_source = free_source;
+  rv_recording_attach_rows(stream, read_row, source, free_source);
   return stream;
 }
 
@@ -221,20 +222,15 @@ static RvRecording *new_stream(const char *path, const char *name, GPtrArray *ch
 static void add_streams(RvJob *job, const char *name, GPtrArray *channels, RvDocument *into) {
   g_autoptr(GArray) shared = find_shared_runs(job, channels);
   const Run *runs = (const Run *)shared->data;
-  for (guint i = 0; i < shared->len;) {
-    gint64 recording = runs[i].tick >> RECORDING_BIT;
-    gboolean alone = i == 0 && runs[shared->len - 1].tick >> RECORDING_BIT == recording;
+  for (guint first = 0, end = 0; first < shared->len; first = end) {
+    gint64 recording = runs[first].tick >> RECORDING_BIT;
+    while (end < shared->len && runs[end].tick >> RECORDING_BIT == recording)
+      end++;
     g_autofree char *numbered = g_strdup_printf("%s/recording%d", name, (int)recording + 1);
-    RvRecording *stream = new_stream(into->path, alone ? name : numbered, channels);
+    RvRecording *stream = new_stream(into->path, end - first == shared->len ? name : numbered,
+                                     new_source(channels, runs + first, end - first));
     g_autofree char *base = g_path_get_basename(name);
     stream->origin = g_strndup(base, strcspn(base, "#"));
-    for (; i < shared->len && runs[i].tick >> RECORDING_BIT == recording; i++) {
-      Run run = {runs[i].tick, stream->samples, runs[i].count};
-      g_array_append_val(((Source *)stream->source)->runs, run);
-      if (run.first)
-        g_array_append_val(stream->borders, run.first);
-      stream->samples += run.count;
-    }
     rv_recording_note_gaps(job, stream);
     g_ptr_array_add(into->streams, stream);
   }

@@ -2,22 +2,11 @@
 #include "api/plugin.h"
 #include "phy.h"
 
-/* Follows links as far as the path exists, so that ".." means what it seems to. */
-static char *resolve(const char *path) {
-  char *real = realpath(path, NULL);
-  if (real)
-    return real;
-  g_autofree char *whole = g_canonicalize_filename(path, NULL);
-  g_autofree char *parent = g_path_get_dirname(whole), *name = g_path_get_basename(whole);
-  g_autofree char *real_parent = resolve(parent);
-  return g_build_filename(real_parent, name, NULL);
-}
-
 /* The file's own name is kept, since a link's neighbours may differ from its target's. */
 static char *relative_path(const char *folder, const char *path) {
   g_autofree char *whole = g_canonicalize_filename(path, NULL);
   g_autofree char *parent = g_path_get_dirname(whole), *name = g_path_get_basename(whole);
-  g_autofree char *from = resolve(folder), *to = resolve(parent);
+  g_autofree char *from = rv_path_resolve(folder), *to = rv_path_resolve(parent);
   g_auto(GStrv) up = g_strsplit(from + 1, "/", -1);
   g_auto(GStrv) down = g_strsplit(to + 1, "/", -1);
   gsize shared = 0;

@@ -2,8 +2,10 @@
 #include "compute/linalg.h"
 #include "phy.h"
 
-/* Most tools expect templates on all channels. Past this size they get phy's sparse form. */
+/* Most tools expect templates on all channels. Past this size they get phy's sparse form, as they
+ * do where inverting the whitening would take longer than the sort. */
 #define MAX_DENSE_BYTES (512UL << 20)
+#define MAX_DENSE_CHANNELS 1024
 /* The table of similarities is optional, and grows as the square. */
 #define MAX_COMPARED 8192
 
@@ -96,7 +98,8 @@ gboolean phy_write_templates(const PhyFolder *folder, RvDevice *device, const Rv
     phy_append_traces(traces, t, &spikes->waveforms[t], spikes->waveform_samples);
   RvShape dense =
       RV_SHAPE(phy_count_template_rows(spikes), spikes->waveform_samples, spikes->channel_count);
-  gboolean fits = rv_shape_count(dense) * sizeof(float) <= MAX_DENSE_BYTES;
+  gboolean fits = rv_shape_count(dense) * sizeof(float) <= MAX_DENSE_BYTES &&
+                  spikes->channel_count <= MAX_DENSE_CHANNELS;
   return (fits ? write_dense(folder, spikes, dense) : write_sparse(folder, spikes)) &&
          phy_write_traces(folder, "template_waveforms.npy", traces, spikes->waveform_samples) &&
          write_similarity(folder, device, spikes);

@@ -109,7 +109,7 @@ gboolean phy_write(RvJob *job, const RvDocument *document, const char *path, GEr
          write_features(&folder, spikes) && phy_write_templates(&folder, job->device, spikes) &&
          write_units(&folder, document->sorting, NULL) &&
          phy_write_manifest(&folder, job, document, path) && rv_job_check(job, error) &&
-         rv_output_commit(output, error);
+         rv_output_commit_folder(output, job, error);
 }
 
 /* An output that is never committed keeps other programs from updating the folder meanwhile. */

@@ -81,16 +81,28 @@ static gboolean flush_text(GOutputStream *stream, GString *text, GError **error)
   return written;
 }
 
+/* Times have the fewest decimals that a step needs, down to a nanosecond. */
+static int count_decimals(double step_ms) {
+  int decimals = 0;
+  for (; decimals < 6 && fabs(step_ms / round(step_ms) - 1) > 1e-14; decimals++)
+    step_ms *= 10;
+  return decimals;
+}
+
 static gboolean write_rows(GOutputStream *stream, const RvActivity *activity, GError **error) {
   g_autoptr(GString) text = g_string_new("timestamps,population,node_ids\n");
+  double step_ms = activity->dt * 1e3;
+  int decimals = count_decimals(step_ms);
   for (guint t = 0; t < activity->trains->len; t++) {
     const RvSpikeTrain *train = activity->trains->pdata[t];
+    g_autoptr(GString) name = g_string_new(NULL);
+    rv_table_append_text(name, train->population, ',');
+    g_autofree char *row = g_malloc(name->len + 2UL * RV_FIXED_SIZE);
     for (guint k = 0; k < train->steps->len; k++) {
-      double nanoseconds =
-          round((double)g_array_index(train->steps, gint64, k) * activity->dt * 1e9);
-      rv_table_append_number(text, nanoseconds / 1e6, ',');
-      rv_table_append_text(text, train->population, ',');
-      rv_table_append_number(text, g_array_index(train->neurons, guint32, k), '\n');
+      double time = (double)g_array_index(train->steps, gint64, k) * step_ms;
+      char *at = mempcpy(rv_table_put_fixed(row, time, decimals, ','), name->str, name->len);
+      at = rv_table_put_fixed(at, g_array_index(train->neurons, guint32, k), 0, '\n');
+      g_string_append_len(text, row, at - row);
       if (text->len > WRITE_BYTES && !flush_text(stream, text, error))
         return FALSE;
     }

@@ -19,7 +19,7 @@ static const CellParameter current_parameters[] = {MEMBRANE_PARAMETERS,
 static const CellParameter intfire_parameters[] = {
     {"tau", "tau_m", "second", 1, NAN}, {"refrac", "t_ref", "second", 1, NAN}, {0}};
 
-/* NEST rounds the refractory time up, and counts it from the end of the spike's step. */
+/* NEST rounds the refractory time up, and also ignores the input that arrives as it ends. */
 #define REFRACTORY "    refractory: (ceil(t_ref/dt - 1e-6) + 1)*dt\n"
 
 #define MEMBRANE                                                                                   \
@@ -78,7 +78,9 @@ const CellModel cell_models[CELL_MODELS] = {
                    "      tau_m : second (constant)\n"
                    "      t_ref : second (constant)\n"
                    "    threshold: v > 1\n"
-                   "    reset: v = 0\n" REFRACTORY "    initial:\n",
+                   "    reset: v = 0\n"
+                   "    refractory: ceil(t_ref/dt - 1e-6)*dt\n"
+                   "    initial:\n",
      .parameters = intfire_parameters,
      .weight_unit = "1",
      .weight_si = 1,

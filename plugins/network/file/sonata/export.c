@@ -2,12 +2,15 @@
 
 #include "../simulation.h"
 
+#include "api/memory.h"
+
 #define MODEL "ranvier-model.h5"
 #define CIRCUIT "circuit_config.json"
 /* Synapses that are listed at a time. */
 #define BLOCK 1000000
 /* With both indices. */
 #define BYTES_PER_EDGE 72
+#define MEMORY_PER_EDGE 24
 
 typedef struct {
   RvJob *job;
@@ -215,15 +218,17 @@ static gboolean write_part(RvJob *job, RvNetwork *network, const Part *part, con
 
 static gboolean check_room(const RvNetwork *network, const RvOutput *output, const char *path,
                            GError **error) {
-  guint64 edges = 0;
+  guint64 edges = 0, most = 0;
   for (guint k = 0; k < network->projections->len; k++) {
     const RvProjection *projection = &g_array_index(network->projections, RvProjection, k);
     if (projection->synapses > G_MAXINT)
       return rv_fail(error, "%s: %s has over %d synapses, which is too many to list", path,
                      projection->name, G_MAXINT);
     edges += projection->synapses;
+    most = MAX(most, (guint64)projection->synapses);
   }
-  return rv_output_reserve(output, edges * BYTES_PER_EDGE, error);
+  return rv_output_reserve(output, edges * BYTES_PER_EDGE, error) &&
+         rv_require_memory(path, "indexing its synapses", (double)most * MEMORY_PER_EDGE, error);
 }
 
 gboolean sonata_write(RvJob *job, const RvDocument *document, const char *path, GError **error) {
@@ -245,5 +250,5 @@ gboolean sonata_write(RvJob *job, const RvDocument *document, const char *path, 
   return write_part(job, network, &node_part, folder, networks, error) &&
          write_part(job, network, &edge_part, folder, networks, error) &&
          simulation_write(job, model, model_path, error) &&
-         rv_write_json(circuit_path, circuit, error) && rv_output_commit(output, error);
+         rv_write_json(circuit_path, circuit, error) && rv_output_commit_folder(output, job, error);
 }

@@ -1,0 +1,8 @@
+/* So that work which cannot fit is refused before it starts. Any thread. */
+#pragma once
+
+#include "api/error.h"
+
+/* Fails unless the host has this many bytes free. The message starts with `path`, and then `work`,
+ * as "sorting it". */
+gboolean rv_require_memory(const char *path, const char *work, double bytes, GError **error);

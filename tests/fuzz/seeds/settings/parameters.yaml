@@ -1,0 +1,4 @@
+# A preset
+threshold: 5.5
+drift: off
+"--sorter": graph

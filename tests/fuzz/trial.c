@@ -1,0 +1,95 @@
+#include "trial.h"
+
+#include "api/folder.h"
+#include "config.h"
+#include "outline.h"
+#include "tests/formats/fixtures.h"
+
+#define OUTLINE ".outline"
+
+static void write_rigs(const char *folder) {
+  g_autofree char *probes = g_build_filename(folder, "probes", NULL);
+  g_autofree char *flat = g_build_filename(folder, "flat", NULL);
+  g_autofree char *binary = g_build_filename(folder, "openephys", NULL);
+  fixture_probes(probes);
+  fixture_flat(flat);
+  fixture_openephys(binary);
+  fixture_spikeglx(folder, "spikeglx/run.ap");
+  fixture_compressed(folder, "mtscomp/run", TRUE, FALSE);
+  fixture_legacy(folder, "legacy/100_CH1", 0, (const gint64[]){0, 1024, 2048, 9000, -1});
+  fixture_legacy(folder, "legacy/100_CH2", 1, (const gint64[]){0, 2048, 9000, -1});
+  fixture_take(folder, "intan/run.rhd", fixture_intan(1, 0, 3));
+}
+
+/* An outline stands for the HDF5 file of the rest of its name. */
+static void put_file(const Trial *trial, const char *name, const void *contents, gsize size) {
+  fixture_write(trial->folder, name, contents, (gssize)size);
+  if (!g_str_has_suffix(name, OUTLINE))
+    return;
+  g_autofree char *text = g_strndup(size ? contents : "", size);
+  g_autofree char *outline = g_build_filename(trial->folder, name, NULL);
+  g_autofree char *path = rv_path_with_suffix(outline, "");
+  rv_remove_tree(path);
+  outline_write(text, path);
+}
+
+static void restore_file(const Trial *trial, const char *name) {
+  GBytes *valid = g_tree_lookup(trial->valid, name);
+  put_file(trial, name, g_bytes_get_data(valid, NULL), g_bytes_get_size(valid));
+}
+
+static void add_files(Trial *trial, const char *source, const char *place) {
+  g_autoptr(GPtrArray) paths = RV_FIND_FILES(source, "");
+  for (guint i = 0; i < paths->len; i++) {
+    g_autofree char *within = rv_name_within(source, paths->pdata[i]);
+    g_autoptr(GFile) file = g_file_new_for_path(paths->pdata[i]);
+    g_autofree char *name = g_build_filename(place, within, NULL);
+    g_tree_insert(trial->valid, g_strdup(name), g_file_load_bytes(file, NULL, NULL, NULL));
+    restore_file(trial, name);
+    /* Bare samples have no syntax. */
+    if (rv_has_suffix(name, ".bin") || rv_has_suffix(name, ".dat"))
+      g_tree_remove(trial->valid, name);
+  }
+}
+
+static int compare_names(gconstpointer a, gconstpointer b, gpointer unused) { return strcmp(a, b); }
+
+Trial *trial_new(void) {
+  g_autoptr(RvDevice) device = rv_device_new(RV_DEVICE_CPU, 1, NULL);
+  Trial *trial = g_new(Trial, 1);
+  *trial = (Trial){g_dir_make_tmp("ranvier-trial-XXXXXX", NULL),
+                   g_tree_new_full(compare_names, NULL, g_free, (GDestroyNotify)g_bytes_unref),
+                   rv_job_new(device, NULL)};
+  write_rigs(trial->folder);
+  add_files(trial, trial->folder, "");
+  add_files(trial, RV_SOURCE_DIR "/tests/fuzz/seeds", "");
+  add_files(trial, RV_SOURCE_DIR "/tests/units/version-1", "phy");
+  return trial;
+}
+
+void trial_free(Trial *trial) {
+  rv_remove_tree(trial->folder);
+  g_free(trial->folder);
+  g_tree_unref(trial->valid);
+  rv_job_free(trial->job);
+  g_free(trial);
+}
+
+gboolean trial_run(Trial *trial, const char *name, const void *contents, gsize size) {
+  g_autoptr(GError) error = NULL;
+  put_file(trial, name, contents, size);
+  gboolean accepted = parse_and_use(trial->job, trial->folder, name, &error);
+  if (accepted)
+    g_assert_no_error(error);
+  else if (!error || !strchr(error->message, '/'))
+    g_error("%s was refused with: %s", name, error ? error->message : "no message");
+  restore_file(trial, name);
+  return accepted;
+}
+
+char *trial_parse_name(const Trial *trial, const guint8 *input, gsize size) {
+  const guint8 *end = size ? memchr(input, '\n', size) : NULL;
+  g_autofree char *name = end ? g_strndup((const char *)input, end - input) : NULL;
+  gboolean known = name && input[strlen(name)] == '\n' && g_tree_lookup(trial->valid, name);
+  return known ? g_steal_pointer(&name) : NULL;
+}
