@@ -7,6 +7,8 @@
 typedef struct RvCanvas RvCanvas;
 
 RvCanvas *rv_canvas_new(RvDevice *device, GError **error);
+/* One that shares the other's shaders and texts, which take long to make. */
+RvCanvas *rv_canvas_new_sibling(const RvCanvas *other, RvDevice *device);
 void rv_canvas_free(RvCanvas *self);
 
 /* Draws into the bound framebuffer. `visible` may differ from the plot's extent, so that a pan

@@ -4,6 +4,7 @@
 
 static GdkGLContext *context;
 static GError *failure;
+static RvCanvas *first_canvas; /* never drawn on: it keeps what all canvases share */
 static const char *renderer = "OpenGL", *path;
 
 static gboolean is_software(void) {
@@ -32,6 +33,14 @@ GdkGLContext *rv_graphics_get_context(GError **error) {
     return g_object_ref(context);
   g_propagate_error(error, g_error_copy(failure));
   return NULL;
+}
+
+RvCanvas *rv_graphics_new_canvas(RvDevice *device, GError **error) {
+  if (!first_canvas) {
+    g_autoptr(RvDevice) cpu = rv_device_new(RV_DEVICE_CPU, 1, error);
+    first_canvas = cpu ? rv_canvas_new(cpu, error) : NULL;
+  }
+  return first_canvas ? rv_canvas_new_sibling(first_canvas, device) : NULL;
 }
 
 gboolean rv_graphics_needs_read_back(GtkWidget *widget) {

@@ -32,7 +32,7 @@ static gboolean ensure_canvas(RvPlotArea *self) {
     return TRUE;
   g_autoptr(GError) error = NULL;
   g_autoptr(RvDevice) device = rv_device_new_sibling(rv_session_get_device(self->session));
-  self->canvas = rv_canvas_new(device, &error);
+  self->canvas = rv_graphics_new_canvas(device, &error);
   if (self->canvas)
     rv_graphics_set_path(rv_canvas_get_path(self->canvas), NULL);
   else

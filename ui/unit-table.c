@@ -4,7 +4,7 @@
 
 #define PAIR_ID_WIDTH 96
 #define ROWS_WITH_WIDGETS 216
-#define ROWS_AT_A_TIME 36
+#define ROWS_AT_A_TIME 18
 #define GROWTH_MS 30
 
 struct _RvUnitTable {
@@ -37,9 +37,10 @@ static int compare_rows(gconstpointer a, gconstpointer b, gpointer sorter) {
   return gtk_sorter_compare(sorter, *(gpointer *)a, *(gpointer *)b);
 }
 
-static void grow_later(gpointer self);
+static gboolean grow_later(gpointer self);
 
-/* GTK makes widgets for a list's first rows at once, so those are added a few at a time. */
+/* GTK makes widgets for a list's first rows at once, so those are added a few at a time, with
+ * a frame between. */
 static void refill(RvUnitTable *self) {
   g_autoptr(GPtrArray) added = g_ptr_array_new_with_free_func(g_object_unref);
   const guint kept = MIN(count_rows(self), self->sorted->len);
@@ -56,13 +57,14 @@ static void refill(RvUnitTable *self) {
   g_list_store_splice(self->rows, kept, count_rows(self) - kept, added->pdata, added->len);
   self->marking = FALSE;
   if (count < self->sorted->len && !self->growth)
-    self->growth = g_timeout_add_once(GROWTH_MS, grow_later, self);
+    self->growth = g_timeout_add_full(G_PRIORITY_LOW, GROWTH_MS, grow_later, self, NULL);
 }
 
-static void grow_later(gpointer self) {
+static gboolean grow_later(gpointer self) {
   RV_UNIT_TABLE(self)->growth = 0;
   refill(self);
   g_signal_emit_by_name(self, "reordered");
+  return G_SOURCE_REMOVE;
 }
 
 static void sort_rows(RvUnitTable *self) {
