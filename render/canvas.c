@@ -1,6 +1,7 @@
 #include "render/canvas.h"
 
 #include "api/error.h"
+#include "api/reduce.h"
 #include "render/layout.h"
 #include "render/shader.h"
 #include "render/texture.h"
@@ -297,4 +298,28 @@ void rv_canvas_draw(RvCanvas *self, RvPlot *plot, RvRect visible, const RvSurfac
   glDisable(GL_SCISSOR_TEST);
   draw_surroundings(self, &layout, ramp);
   glDeleteTextures(1, &ramp);
+}
+
+void rv_canvas_warm_up(RvCanvas *self, double scale) {
+  RvDevice *device = rv_uploader_get_device(self->uploader);
+  enum { SIDE = 128 };
+  const RvSurface surface = {SIDE, SIDE, scale};
+  const RvAxis axis = {"Time", "s", 0, 1};
+  g_autoptr(RvPlot) plot =
+      rv_plot_new(&(RvViewport){.width = SIDE, .height = SIDE, .scale = scale}, axis, axis);
+  plot->colour = axis;
+  rv_plot_add_heatmap(plot, device, &(RvGrid){&(float){0}, 1, 1, .extent = plot->extent}, NULL);
+  rv_plot_add_segment(plot, device, plot->extent, (RvStyle){0});
+
+  GLuint framebuffer, pixels;
+  glGenRenderbuffers(1, &pixels);
+  glBindRenderbuffer(GL_RENDERBUFFER, pixels);
+  glRenderbufferStorage(GL_RENDERBUFFER, GL_RGBA8, SIDE, SIDE);
+  glGenFramebuffers(1, &framebuffer);
+  glBindFramebuffer(GL_FRAMEBUFFER, framebuffer);
+  glFramebufferRenderbuffer(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, pixels);
+  rv_canvas_draw(self, plot, plot->extent, &surface);
+  glFinish();
+  glDeleteFramebuffers(1, &framebuffer);
+  glDeleteRenderbuffers(1, &pixels);
 }

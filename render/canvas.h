@@ -15,5 +15,8 @@ void rv_canvas_free(RvCanvas *self);
  * shows at once, before the view has made a plot for it. */
 void rv_canvas_draw(RvCanvas *self, RvPlot *plot, RvRect visible, const RvSurface *surface);
 
+/* Draws a little of everything off the screen, since a driver finishes its shaders at first use. */
+void rv_canvas_warm_up(RvCanvas *self, double scale);
+
 /* How device buffers reach OpenGL, in words: for example "shared CUDA-OpenGL buffers". */
 const char *rv_canvas_get_path(const RvCanvas *self);

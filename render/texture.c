@@ -102,4 +102,6 @@ GLuint rv_uploader_make_texture(RvUploader *self, RvBuffer *buffer, gsize count,
   return texture;
 }
 
+RvDevice *rv_uploader_get_device(const RvUploader *self) { return self->device; }
+
 const char *rv_uploader_get_path(const RvUploader *self) { return self->path; }

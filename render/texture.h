@@ -16,4 +16,5 @@ typedef struct RvUploader RvUploader;
 RvUploader *rv_uploader_new(RvDevice *device);
 void rv_uploader_free(RvUploader *self);
 GLuint rv_uploader_make_texture(RvUploader *self, RvBuffer *buffer, gsize count, int width);
+RvDevice *rv_uploader_get_device(const RvUploader *self);
 const char *rv_uploader_get_path(const RvUploader *self);

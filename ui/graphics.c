@@ -4,7 +4,7 @@
 
 static GdkGLContext *context;
 static GError *failure;
-static RvCanvas *first_canvas; /* never drawn on: it keeps what all canvases share */
+static RvCanvas *first_canvas; /* never shown: it keeps what all canvases share */
 static const char *renderer = "OpenGL", *path;
 
 static gboolean is_software(void) {
@@ -15,6 +15,21 @@ static gboolean is_software(void) {
   return FALSE;
 }
 
+static gboolean ensure_first_canvas(GError **error) {
+  g_autoptr(RvDevice) cpu = first_canvas ? NULL : rv_device_new(RV_DEVICE_CPU, 1, error);
+  if (cpu)
+    first_canvas = rv_canvas_new(cpu, error);
+  return first_canvas != NULL;
+}
+
+static gboolean warm_up(gpointer unused) {
+  gdk_gl_context_make_current(context);
+  if (ensure_first_canvas(NULL))
+    rv_canvas_warm_up(first_canvas, RV_PIXELS_PER_POINT);
+  gdk_gl_context_clear_current();
+  return G_SOURCE_REMOVE;
+}
+
 void rv_graphics_init(GdkDisplay *display) {
   context = gdk_display_create_gl_context(display, &failure);
   if (!context || !gdk_gl_context_realize(context, &failure))
@@ -22,6 +37,7 @@ void rv_graphics_init(GdkDisplay *display) {
   gdk_gl_context_make_current(context);
   renderer = g_intern_string((const char *)glGetString(GL_RENDERER));
   gdk_gl_context_clear_current();
+  g_idle_add_full(G_PRIORITY_LOW, warm_up, NULL, NULL);
   /* GTK's own OpenGL renderer paints the whole window for each frame, which in software takes
    * longer than the plots do. Its Cairo renderer paints only what has changed. */
   if (is_software() && !g_getenv("GSK_RENDERER"))
@@ -36,11 +52,7 @@ GdkGLContext *rv_graphics_get_context(GError **error) {
 }
 
 RvCanvas *rv_graphics_new_canvas(RvDevice *device, GError **error) {
-  if (!first_canvas) {
-    g_autoptr(RvDevice) cpu = rv_device_new(RV_DEVICE_CPU, 1, error);
-    first_canvas = cpu ? rv_canvas_new(cpu, error) : NULL;
-  }
-  return first_canvas ? rv_canvas_new_sibling(first_canvas, device) : NULL;
+  return ensure_first_canvas(error) ? rv_canvas_new_sibling(first_canvas, device) : NULL;
 }
 
 gboolean rv_graphics_needs_read_back(GtkWidget *widget) {

@@ -5,6 +5,8 @@
 
 #include <gtk/gtk.h>
 
+#define RV_PIXELS_PER_POINT (96.0 / 72.0)
+
 /* Call it once, before any window is shown. */
 void rv_graphics_init(GdkDisplay *display);
 /* The one context that all plots share, which may be OpenGL or OpenGL ES. The caller unrefs it. */

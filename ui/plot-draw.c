@@ -6,7 +6,6 @@
 #include <adwaita.h>
 #include <math.h>
 
-#define PIXELS_PER_POINT (96.0 / 72.0)
 #define SIGHT_ARM 10
 
 static GtkWidgetClass *parent_class;
@@ -15,7 +14,7 @@ RvSurface rv_plot_area_get_surface(RvPlotArea *self) {
   GtkWidget *widget = GTK_WIDGET(self);
   const int scale = gtk_widget_get_scale_factor(widget);
   return (RvSurface){gtk_widget_get_width(widget) * scale, gtk_widget_get_height(widget) * scale,
-                     scale * PIXELS_PER_POINT,
+                     scale * RV_PIXELS_PER_POINT,
                      adw_style_manager_get_dark(adw_style_manager_get_default())};
 }
 

@@ -98,6 +98,9 @@ static void tune_and_sort(RvWindow *window) {
   const gint64 spikes = get_document(window)->sorting->spikes->count;
   driver_set_control(window, "threshold", "");
   driver_set_control(window, "highpass", "280,5");
+  const gboolean was_too_slow_to_repeat = get_document(window)->sorting->path != NULL;
+  if (was_too_slow_to_repeat)
+    driver_activate(window, "sort");
   driver_settle(window);
   g_assert_cmpint(get_document(window)->sorting->spikes->count, >, spikes);
 }
