@@ -6,6 +6,7 @@
 #define MERGE_SIMILARITY 0.8F
 /* Neighbouring neurons can match this well too, but seldom do. */
 #define TWIN_SIMILARITY 0.95F
+#define TWIN_SIZE_RATIO 1.25F
 
 static void pack_waveform(const RvWaveform *waveform, int samples, int stride, float *traces) {
   double energy = 0;
@@ -156,9 +157,12 @@ static gboolean may_be_one_neuron(const RvSorting *sorting, RvUnitPair pair) {
   if (a->label == RV_LABEL_NOISE || b->label == RV_LABEL_NOISE)
     return FALSE;
   RvCoincidences close = rv_units_count_coincidences(sorting->spikes, a, b);
-  if (close.expected < 5)
-    return pair.score >= TWIN_SIMILARITY && close.observed <= 1;
-  return close.observed < 0.25 * close.expected;
+  if (close.expected >= 5)
+    return close.observed < 0.25 * close.expected;
+  float x = rv_waveform_get_peak(&a->waveform, sorting->spikes->waveform_samples),
+        y = rv_waveform_get_peak(&b->waveform, sorting->spikes->waveform_samples);
+  return pair.score >= TWIN_SIMILARITY && MAX(x, y) < TWIN_SIZE_RATIO * MIN(x, y) &&
+         close.observed <= 1;
 }
 
 typedef struct {
