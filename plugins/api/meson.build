@@ -29,9 +29,13 @@ install_headers(
   'spike-data.h', 'stage.h', 'stream.h', 'table.h', 'unit-table.h', 'view.h',
   subdir: 'ranvier/api')
 
-# Relative paths let an installation be moved.
+# Relative paths let an installation be moved. The uninstalled form serves a checkout.
 import('pkgconfig').generate(name: 'Ranvier', filebase: 'ranvier', subdirs: 'ranvier',
   description: 'The plugin API of Ranvier',
-  libraries: ['-L${libdir}', '-lranvier', '-lm'],
+  libraries: ['-L${linkdir}', '-lranvier', '-lm'],
+  extra_cflags: ['-I${apidir}', '-I${computedir}'],
   requires: ['gio-2.0', 'gmodule-no-export-2.0', 'json-glib-1.0'],
-  variables: ['plugindir=${libdir}/ranvier/plugins'])
+  variables: ['plugindir=${libdir}/ranvier/plugins', 'linkdir=${libdir}',
+              'apidir=${includedir}/ranvier', 'computedir=${includedir}/ranvier'],
+  uninstalled_variables: ['linkdir=${prefix}/plugins/api', 'apidir=${srcdir}/plugins',
+                          'computedir=${srcdir}'])
