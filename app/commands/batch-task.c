@@ -18,10 +18,12 @@ static void free_task(gpointer data) {
 /* Replaces each combination by one for each value of "NAME=A,B,C". */
 static gboolean widen(GPtrArray **combinations, const char *axis, GError **error) {
   g_auto(GStrv) sides = g_strsplit(axis, "=", 2);
-  if (g_strv_length(sides) != 2 || !*sides[1])
+  g_auto(GStrv) values = g_strsplit(sides[1] ? sides[1] : "", ",", -1);
+  for (char **value = values; *value; value++)
+    g_strstrip(*value);
+  if (!*sides[0] || !*values || g_strv_contains((const char *const *)values, ""))
     return rv_fail_usage(error, "--sweep takes NAME=A,B,C with \";\" between names, not \"%s\"",
                          axis);
-  g_auto(GStrv) values = g_strsplit(sides[1], ",", -1);
   if ((gsize)(*combinations)->len * g_strv_length(values) > MOST_TASKS)
     return rv_fail_usage(error, "--sweep makes more than %d tasks", MOST_TASKS);
   g_autoptr(GPtrArray) narrow = *combinations;
@@ -29,7 +31,7 @@ static gboolean widen(GPtrArray **combinations, const char *axis, GError **error
   for (guint i = 0; i < narrow->len; i++)
     for (char **value = values; *value; value++) {
       RvSettings *settings = rv_settings_copy(narrow->pdata[i]);
-      rv_settings_set(settings, g_strstrip(sides[0]), g_strstrip(*value));
+      rv_settings_set(settings, g_strstrip(sides[0]), *value);
       g_ptr_array_add(*combinations, settings);
     }
   return TRUE;
@@ -101,7 +103,7 @@ GPtrArray *rv_batch_plan(const char *const *inputs, const char *folder, const ch
   g_ptr_array_add(combinations, rv_settings_new());
   g_auto(GStrv) axes = g_strsplit(sweep ? sweep : "", ";", -1);
   for (char **axis = axes; *axis; axis++)
-    if (!widen(&combinations, *axis, error))
+    if (*g_strstrip(*axis) && !widen(&combinations, *axis, error))
       return NULL;
 
   g_autoptr(GPtrArray) tasks = g_ptr_array_new_with_free_func(free_task);

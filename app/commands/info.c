@@ -57,13 +57,37 @@ static void describe_probe(const RvProbe *probe, RvCall *call) {
   g_string_append_printf(call->summary, "probe: %u sites\n", probe->sites->len);
 }
 
-static void describe_sorting(const RvSorting *sorting, RvCall *call) {
+static void describe_labels(const RvSorting *sorting, RvCall *call) {
+  JsonObject *labels = json_object_new();
+  for (guint i = 0; i < sorting->units->len; i++) {
+    const char *name = rv_label_get_name(rv_sorting_get_unit(sorting, i)->label);
+    json_object_set_int_member(labels, name,
+                               json_object_get_int_member_with_default(labels, name, 0) + 1);
+  }
+  g_autoptr(GList) names = g_list_sort(json_object_get_members(labels), (GCompareFunc)strcmp);
+  for (const GList *name = names; name; name = name->next)
+    g_string_append_printf(
+        call->summary, "%s%" G_GINT64_FORMAT " %s%s",
+        name->prev ? ", " : "labels: ", json_object_get_int_member(labels, name->data),
+        (char *)name->data, name->next ? "" : "\n");
+  json_object_set_object_member(call->report, "labels", labels);
+}
+
+static void describe_sorting(const RvDocument *document, RvCall *call) {
+  const RvSorting *sorting = document->sorting;
   const RvSpikes *spikes = sorting->spikes;
+  double seconds = (double)spikes->samples / spikes->rate;
   json_object_set_int_member(call->report, "units", sorting->units->len);
   json_object_set_int_member(call->report, "spikes", spikes->count);
   json_object_set_double_member(call->report, "sampling_rate", spikes->rate);
-  g_string_append_printf(call->summary, "sorting: %u units, %" G_GINT64_FORMAT " spikes\n",
-                         sorting->units->len, spikes->count);
+  json_object_set_double_member(call->report, "duration_seconds", seconds);
+  g_string_append_printf(
+      call->summary,
+      "sorting: %u units, %" G_GINT64_FORMAT " spikes; %d channels at %.10g Hz, %.6g s\n",
+      sorting->units->len, spikes->count, spikes->channel_count, spikes->rate, seconds);
+  describe_labels(sorting, call);
+  if (document->recording)
+    g_string_append_printf(call->summary, "recording: %s\n", document->recording->path);
 }
 
 static gboolean describe_model(RvJob *job, RvModel *model, RvCall *call, GError **error) {
@@ -113,7 +137,7 @@ static gboolean run(RvJob *job, RvCall *call, GError **error) {
   if (document->probe)
     describe_probe(document->probe, call);
   if (document->sorting)
-    describe_sorting(document->sorting, call);
+    describe_sorting(document, call);
   if (document->activity)
     describe_activity(document->activity, call);
   return !document->model || document->activity ||

@@ -48,6 +48,9 @@ static gboolean run(RvJob *job, RvCall *call, GError **error) {
     return FALSE;
   }
   rv_job_add_time(job, "write", sorted);
+  if (call->result->sorting->units->len == 0)
+    rv_job_note(job, "%s: no unit was found in its %.3g s", input->path,
+                (double)input->recording->samples / input->recording->rate);
   report(job, call, (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC);
   return TRUE;
 }

@@ -42,6 +42,12 @@ char *rv_read_text(const char *path, gsize limit, GError **error) {
   return valid ? g_steal_pointer(&text) : NULL;
 }
 
+const char *rv_explain_blanks(const char *text) {
+  if (strstr(text, "\u00a0"))
+    return "; the file has a no-break space, where a plain one may be meant";
+  return strstr(text, "\n\t") ? "; indent with spaces, not tabs" : "";
+}
+
 /* json-glib recurses without a limit of its own. */
 static gboolean is_shallow(const char *text) {
   const int deepest = 200;

@@ -8,6 +8,8 @@
 /* A UTF-8 file without its byte-order mark, and with "\n" for line ends. One of over `limit` bytes
  * is refused unread. */
 char *rv_read_text(const char *path, gsize limit, GError **error);
+/* To end a message about invalid YAML: what the text has that its author cannot see; or "". */
+const char *rv_explain_blanks(const char *text);
 /* A JSON file that holds an object. */
 JsonObject *rv_read_json(const char *path, GError **error);
 /* The same from text; `path` is for messages. */

@@ -36,12 +36,15 @@ gboolean rv_settings_load(RvSettings *settings, const char *path, GError **error
   g_autofree char *text = rv_read_text(path, LARGEST_FILE, error);
   if (!text)
     return FALSE;
+  if (!*text)
+    return rv_fail(error, "%s: the file is empty", path);
   g_auto(yaml_parser_t) parser = {0};
   g_auto(yaml_document_t) document = {0};
   yaml_parser_initialize(&parser);
   yaml_parser_set_input_string(&parser, (const guchar *)text, strlen(text));
   if (!yaml_parser_load(&parser, &document))
-    return rv_fail(error, "%s:%zu: %s", path, parser.problem_mark.line + 1, parser.problem);
+    return rv_fail(error, "%s:%zu: not valid YAML or JSON: %s%s", path,
+                   parser.problem_mark.line + 1, parser.problem, rv_explain_blanks(text));
 
   g_autoptr(RvSettings) loaded = rv_settings_new();
   if (!read_pairs(&document, path, loaded, error))

@@ -214,8 +214,14 @@ gboolean rv_document_choose_recording(RvJob *job, RvDocument *document, GError *
 
 gboolean rv_document_explain_no_recording(const RvDocument *document, GError **error) {
   GVariant *problem = g_hash_table_lookup(document->extras, STREAM_PROBLEM);
-  g_autofree char *names = list_names(document->streams);
-  if (problem)
+  g_autoptr(GPtrArray) usable = g_ptr_array_new();
+  g_ptr_array_extend(usable, document->streams, NULL, NULL);
+  prefer(usable, has_data);
+  g_autofree char *names = list_names(usable);
+  if (!problem && !has_data(usable->pdata[0]))
+    g_set_error(error, RV_ERROR, RV_ERROR_FAILED,
+                "%s: none of its streams has samples from electrodes", document->path);
+  else if (problem)
     g_set_error(error, RV_ERROR, RV_ERROR_INCOMPLETE, "%s: %s", document->path,
                 g_variant_get_string(problem, NULL));
   else

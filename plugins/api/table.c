@@ -12,11 +12,20 @@
 static const double powers_of_ten[EXACT_DIGITS + 1] = {
     1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
 
+/* A row may also start with a spreadsheet's error, as #N/A or #DIV/0!, and must not vanish. */
+static gboolean is_comment(const char *line) {
+  if (*line != '#')
+    return FALSE;
+  const char *end = line + 1 + strspn(line + 1, G_CSET_A_2_Z "/0");
+  gboolean is_error = end > line + 1 && (*end == '!' || *end == '?');
+  return !is_error && !g_str_has_prefix(line, "#N/A");
+}
+
 /* The separator that most lines have. A tie goes against the comma, which may be a decimal one. */
 static char find_separator(const char *text) {
   int lines[sizeof SEPARATORS - 1] = {0}, best = 0;
   for (int n = 0; *text && n < SNIFFED_LINES; text += *text == '\n') {
-    gboolean quoted = FALSE, comment = *text == '#';
+    gboolean quoted = FALSE, comment = is_comment(text);
     unsigned seen = 0;
     n += *text != '\n' && !comment;
     for (; *text && (quoted || *text != '\n'); text++) {
@@ -95,7 +104,7 @@ static gboolean scan_rows(RvTable *table, GError **error) {
   for (Scanner scanner = {table->text, 1, table->separator}; *scanner.at; scanner.line++) {
     int line = scanner.line;
     guint first = table->cells->len;
-    if (*scanner.at == '#' || strncmp(scanner.at, "sep=", strlen("sep=")) == 0) {
+    if (is_comment(scanner.at) || strncmp(scanner.at, "sep=", strlen("sep=")) == 0) {
       scanner.at += strcspn(scanner.at, "\n");
       scanner.at += *scanner.at == '\n';
     } else if (!scan_cells(&scanner, table->cells)) {
@@ -170,10 +179,33 @@ static gboolean parse_short_decimal(const char *cell, double *number) {
 gboolean rv_table_parse_number(const char *cell, double *number) {
   if (parse_short_decimal(cell, number))
     return TRUE;
-  g_autofree char *pointed = strchr(cell, ',') ? g_strdelimit(g_strdup(cell), ",", '.') : NULL;
   char *end = NULL;
-  *number = g_ascii_strtod(pointed ? pointed : cell, &end);
-  return *cell && !*end;
+  *number = g_ascii_strtod(cell, &end);
+  if (!*end)
+    return *cell != '\0';
+  g_autoptr(GString) plain = g_string_new(cell);
+  g_string_replace(plain, "−", "-", 0);
+  *number = g_ascii_strtod(g_strdelimit(plain->str, ",", '.'), &end);
+  return !*end;
+}
+
+gboolean rv_table_check_commas(const RvTable *table, GError **error) {
+  const RvTableRow *doubtful = NULL;
+  const char *example = NULL;
+  for (guint i = 0; table->separator != ';' && i < table->rows->len; i++)
+    for (char **cell = rv_table_get_row(table, i)->cells; *cell; cell++) {
+      double number = 0;
+      if (!strchr(*cell, ',') || !rv_table_parse_number(*cell, &number))
+        continue;
+      if (strlen(strchr(*cell, ',')) != strlen(",000") || fabs(number) < 1 || fabs(number) >= 1000)
+        return TRUE;
+      doubtful = doubtful ? doubtful : rv_table_get_row(table, i);
+      example = example ? example : *cell;
+    }
+  return !doubtful || rv_fail(error,
+                              "%s:%d: the comma in “%s” may mark decimals or thousands; write "
+                              "numbers with a decimal point and no commas",
+                              table->path, doubtful->line, example);
 }
 
 void rv_table_append_text(GString *table, const char *text, char end) {

@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
   char *path;
   char separator; /* a tab, ';', ',' or '|'; or ' ' for runs of blanks */
-  GArray *rows;   /* RvTableRow, without blank rows and lines that start with '#' */
+  GArray *rows;   /* RvTableRow, without blank rows and comments, which start with '#' */
   char *text;     /* these two are what the rows point into */
   GPtrArray *cells;
 } RvTable;
@@ -33,6 +33,8 @@ const char *rv_table_row_get(const RvTableRow *row, int column);
 int rv_table_row_find(const RvTableRow *row, const char *const *names);
 /* Whether all of a cell is a number, with a decimal point or comma. */
 gboolean rv_table_parse_number(const char *cell, double *number);
+/* For a table of numbers. Fails on "1,250", unless the table shows that its commas are decimal. */
+gboolean rv_table_check_commas(const RvTable *table, GError **error);
 
 /* Both add a cell and then `end`, which is the separator or a newline. Text is quoted if need be.
  * A number is written so that it reads back exactly, and NAN as nothing. */

@@ -25,7 +25,7 @@ static void test_sweep(void) {
   assert_row(first, "N=3 +done +30 spikes");
 
   g_autoptr(TestRun) wider =
-      test_cli("batch", input, "-o", out, "--sweep", "N=1,3,4", where(), NULL);
+      test_cli("batch", input, "-o", out, "--sweep", "N = 1, 3, 4; ", where(), NULL);
   assert_row(wider, "N=3 +skipped +30 spikes");
   assert_row(wider, "N=4 +done +40 spikes");
 

@@ -55,6 +55,8 @@ static void test_bad_files_name_the_line(void) {
   const char *cases[][2] = {
       {"level: 5\nlevel: 6\n", "preset:2: level is set twice"},
       {"count: 1\nlevel: [5]\n", "preset:2: expected a name"},
+      {"level:\u00a05\nflag: on\n", "no-break space"},
+      {"", "preset: the file is empty"},
       {"level = 5\n", "preset:1: expected lines"},
       {"level: 5\nnote: \xb5V\n", "preset:2: not UTF-8"},
   };

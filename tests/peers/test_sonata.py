@@ -150,7 +150,7 @@ def write_circuit(folder: Path, template: str, weight: float) -> None:
     source = {"input_type": "spikes", "module": "h5", "input_file": "in.h5", "node_set": "in"}
     config = {
         "manifest": {"$NET": "${configdir}/network"},
-        "components": {"point_neuron_models_dir": "."},
+        "components": {"point_neuron_models_dir": ".", "synaptic_models_dir": "."},
         "networks": entries,
         "run": {"dt": 0.1, "tstop": 200.0},
         "inputs": {"drive": source},

@@ -117,8 +117,9 @@ static gboolean read_sidecar(const char *path, double *values, GError **error) {
       return rv_fail(error, "%s: dtype must be int16, uint16, int32, float32 or float64", path);
     if (field != DTYPE &&
         !(values[field] >= params[field].min && values[field] <= params[field].max))
-      return rv_fail(error, "%s: %s must be a number from %g to %g", path, sidecar_keys[field][0],
-                     params[field].min, params[field].max);
+      return rv_fail(error, "%s: %s must be a number from %g to %g%s", path, sidecar_keys[field][0],
+                     params[field].min, params[field].max,
+                     rv_json_string(node) ? ", without quotes" : "");
   }
   return sidecar != NULL;
 }

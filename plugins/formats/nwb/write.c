@@ -108,8 +108,7 @@ static hobj_ref_t add_shank(RvNwbWriter *writer, const char *name, const char *l
   return rv_nwb_refer(writer, writer->file, path);
 }
 
-static void add_electrodes(RvNwbWriter *writer, const RvSpikes *spikes, const char *location,
-                           gboolean has_positions) {
+static void add_electrodes(RvNwbWriter *writer, const RvSpikes *spikes, const char *location) {
   int count = spikes->channel_count;
   g_autofree int *ids = g_new(int, count);
   g_autofree double *x = g_new(double, count), *y = g_new(double, count);
@@ -131,7 +130,7 @@ static void add_electrodes(RvNwbWriter *writer, const RvSpikes *spikes, const ch
   rv_nwb_table_add(&table,
                    (RvNwbColumn){"group", "The electrode's shank", H5T_STD_REF_OBJ, groups});
   rv_nwb_table_add_texts(&table, "group_name", "The name of its shank", (const char *const *)names);
-  if (has_positions) {
+  if (!spikes->unplaced) {
     rv_nwb_table_add(&table, (RvNwbColumn){"rel_x", "µm across the probe", H5T_NATIVE_DOUBLE, x});
     rv_nwb_table_add(&table, (RvNwbColumn){"rel_y", "µm along the probe", H5T_NATIVE_DOUBLE, y});
   }
@@ -150,8 +149,7 @@ gboolean rv_nwb_write(RvJob *job, const RvDocument *document, const char *path, 
   RvNwbWriter writer = {.file = file};
   add_session(&writer, job, sorting, start);
   add_subject(&writer, job);
-  add_electrodes(&writer, sorting->spikes, get_text(job, LOCATION, "unknown"),
-                 !document->recording || document->recording->has_positions);
+  add_electrodes(&writer, sorting->spikes, get_text(job, LOCATION, "unknown"));
   rv_nwb_write_units(&writer, sorting);
   if (writer.failed)
     return rv_fail(error, "%s: there is not enough memory to build the file", path);

@@ -118,7 +118,7 @@ static void take_channels(RvRecording *recording, const RvSpikes *spikes) {
   recording->channels = g_memdup2(spikes->channels, spikes->channel_count * sizeof(RvChannel));
   recording->channel_count = spikes->channel_count;
   recording->has_gain = spikes->has_gain;
-  recording->has_positions = TRUE;
+  recording->has_positions = !spikes->unplaced;
 }
 
 /* Other programs store absolute paths, often of another machine, so look nearby as well. */

@@ -12,6 +12,11 @@ static void phy_reader_clear(PhyReader *reader) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PhyReader, phy_reader_clear)
 
+static gboolean is_set(JsonNode *manifest, const char *name) {
+  JsonNode *flag = rv_json_member(manifest, name);
+  return flag && JSON_NODE_HOLDS_VALUE(flag) && json_node_get_boolean(flag);
+}
+
 static gboolean read_manifest(PhyReader *reader) {
   g_autofree char *path = phy_path(&reader->folder, PHY_MANIFEST);
   if (!phy_has(&reader->folder, PHY_MANIFEST))
@@ -23,10 +28,9 @@ static gboolean read_manifest(PhyReader *reader) {
     return phy_fail(&reader->folder, PHY_MANIFEST,
                     version > PHY_FORMAT_VERSION ? "a newer Ranvier wrote it"
                                                  : "it has no format version");
-  JsonNode *has_gain = rv_json_member(reader->manifest, "has_gain");
   double samples = rv_json_number(rv_json_member(reader->manifest, "samples"));
-  reader->spikes->has_gain =
-      has_gain && JSON_NODE_HOLDS_VALUE(has_gain) && json_node_get_boolean(has_gain);
+  reader->spikes->has_gain = is_set(reader->manifest, "has_gain");
+  reader->spikes->unplaced = is_set(reader->manifest, "unplaced");
   reader->spikes->samples = samples > 0 && samples < 0x1p53 ? (gint64)samples : 0;
   return TRUE;
 }

@@ -123,6 +123,8 @@ gboolean phy_write_manifest(const PhyFolder *folder, RvJob *job, const RvDocumen
   json_object_set_string_member(manifest, "written_by", rv_version());
   json_object_set_int_member(manifest, "samples", sorting->spikes->samples);
   json_object_set_boolean_member(manifest, "has_gain", sorting->spikes->has_gain);
+  if (sorting->spikes->unplaced)
+    json_object_set_boolean_member(manifest, "unplaced", TRUE);
   json_object_set_int_member(manifest, "templates", sorting->spikes->template_count);
   json_object_set_int_member(manifest, "peak_sample", sorting->spikes->peak_sample);
   json_object_set_int_member(manifest, "next_id", sorting->next_id);

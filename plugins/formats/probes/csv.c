@@ -55,7 +55,7 @@ static gboolean check_numbers(const RvTable *table, const RvTableRow *row, const
 
 gboolean rv_probe_read_csv(RvProbe *probe, GError **error) {
   g_autoptr(RvTable) table = rv_table_read(probe->path, MAX_FILE_SIZE, error);
-  if (!table)
+  if (!table || !rv_table_check_commas(table, error))
     return FALSE;
   int columns[FIELDS], first = find_columns(table, columns);
   if (first < 0)

@@ -40,7 +40,7 @@ gboolean spike_list_read(SpikeList *spikes, RvH5 file, const char *path, const c
 static gboolean read_table(SpikeList *spikes, const char *path, const char *population,
                            GError **error) {
   g_autoptr(RvTable) table = rv_table_read(path, TABLE_LIMIT, error);
-  if (!table)
+  if (!table || !rv_table_check_commas(table, error))
     return FALSE;
   spikes->times = g_array_new(FALSE, FALSE, sizeof(double));
   spikes->ids = g_array_new(FALSE, FALSE, sizeof(double));
@@ -55,7 +55,9 @@ static gboolean read_table(SpikeList *spikes, const char *path, const char *popu
     } else if (populations < 0 || g_str_equal(rv_table_row_get(row, populations), population)) {
       if (!rv_table_parse_number(rv_table_row_get(row, times), &time) ||
           !rv_table_parse_number(rv_table_row_get(row, ids), &id) || !is_valid(time, id))
-        return rv_fail(error, "%s:%d: a spike needs a time and a node id", path, row->line);
+        return rv_fail(
+            error, "%s:%d: a spike needs a time and a node id as plain numbers, not “%s” and “%s”",
+            path, row->line, rv_table_row_get(row, times), rv_table_row_get(row, ids));
       g_array_append_val(spikes->times, time);
       g_array_append_val(spikes->ids, id);
     }

@@ -99,7 +99,8 @@ static gboolean read_members(Members *members, const Config *circuit, JsonNode *
     return TRUE;
   g_autofree char *types_path = config_get_path(circuit, entry, types_name, error);
   members->types = types_path ? rv_table_read(types_path, TYPES_LIMIT, error) : NULL;
-  return members->types && assign_types(members, id_name, ids, error);
+  return members->types && rv_table_check_commas(members->types, error) &&
+         assign_types(members, id_name, ids, error);
 }
 
 Members *members_open(const Config *circuit, JsonNode *entry, const char *kind, const char *path,
