@@ -1,5 +1,7 @@
 #include "app/curation-journal.h"
 
+#include "api/folder.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
@@ -82,6 +84,17 @@ static void append_line(GString *text, JsonNode *record) {
   g_string_append_c(g_string_append(text, line), '\n');
 }
 
+gboolean rv_journal_goes_past(const char *path, JsonNode *record) {
+  g_autoptr(GString) line = g_string_new(NULL);
+  append_line(line, record);
+  g_autofree char *tail = g_malloc0(line->len + 1);
+  gint64 size = (gint64)line->len;
+  g_auto(RvInput) input = {0};
+  return rv_input_open(&input, path, NULL) && input.size >= size &&
+         rv_input_read(&input, input.size - size, tail, size, NULL) &&
+         !g_str_equal(tail, line->str);
+}
+
 RvJournal *rv_journal_create(const char *path, const GPtrArray *records, GError **error) {
   g_autoptr(GString) text = g_string_new(NULL);
   for (guint i = 0; i < records->len; i++)
@@ -128,13 +141,6 @@ static gboolean move_aside(RvJournal *journal, GError **error) {
   return lock(journal, error);
 }
 
-static gboolean write_at(int file, const char *text, gint64 size, gint64 offset) {
-  for (gint64 done = 0, count = 0; done < size; done += count)
-    if ((count = pwrite(file, text + done, size - done, offset + done)) <= 0)
-      return FALSE;
-  return fdatasync(file) == 0;
-}
-
 gboolean rv_journal_append(RvJournal *journal, JsonNode *record, GError **error) {
   if ((journal->file < 0 && !lock(journal, error)) ||
       (journal->obsolete && !move_aside(journal, error)))
@@ -142,7 +148,8 @@ gboolean rv_journal_append(RvJournal *journal, JsonNode *record, GError **error)
   g_autoptr(GString) line = g_string_new(NULL);
   append_line(line, record);
   if (ftruncate(journal->file, journal->whole) == 0 &&
-      write_at(journal->file, line->str, (gint64)line->len, journal->whole)) {
+      rv_write_at(journal->file, line->str, line->len, journal->whole) &&
+      fdatasync(journal->file) == 0) {
     journal->whole += (gint64)line->len;
     return TRUE;
   }

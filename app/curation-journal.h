@@ -9,6 +9,8 @@ typedef struct RvJournal RvJournal;
 /* Adds the file's JsonNode records, if it exists, to `records`, and changes nothing. A last line
  * that a crash cut short is not a record. */
 RvJournal *rv_journal_open(const char *path, GPtrArray *records, GError **error);
+/* Whether the file has records, and `record` is not the last. It reads only the end. */
+gboolean rv_journal_goes_past(const char *path, JsonNode *record);
 /* Writes a whole new file in one step. */
 RvJournal *rv_journal_create(const char *path, const GPtrArray *records, GError **error);
 void rv_journal_free(RvJournal *journal);

@@ -175,9 +175,8 @@ static gboolean take_up_journal(RvCuration *curation, RvJob *job, GError **error
 
 gboolean rv_curation_has_unsaved_steps(const char *folder) {
   g_autofree char *path = g_build_filename(folder, JOURNAL_NAME, NULL);
-  g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func((GDestroyNotify)json_node_unref);
-  g_autoptr(RvJournal) journal = rv_journal_open(path, records, NULL);
-  return journal && records->len > 1 && !is_kind(records->pdata[records->len - 1], "saved");
+  g_autoptr(JsonNode) saved = new_mark("saved", NULL);
+  return rv_journal_goes_past(path, saved);
 }
 
 RvCuration *rv_curation_new(RvJob *job, RvSorting *sorting, RvRecording *recording,
@@ -283,6 +282,11 @@ static void restamp(RvCuration *curation) {
 gboolean rv_curation_save(RvCuration *curation, RvJob *job, GError **error) {
   if (!curation->journal)
     return rv_fail(error, "The sorting has no folder yet");
+  /* An open output keeps a new sort from replacing the folder meanwhile. */
+  g_autoptr(RvOutput) hold =
+      rv_output_claim(rv_journal_get_path(curation->journal), TRUE, NULL, error);
+  if (!hold)
+    return FALSE;
   g_autoptr(JsonNode) saving = new_mark("saving", curation->sorting),
                       saved = new_mark("saved", NULL);
   if (!write_record(curation, saving, error))

@@ -3,11 +3,21 @@
 #include "api/files.h"
 #include "api/plugin.h"
 
-/* The first drawing shows how wide the margins are, and which extent the view would choose. */
+/* The same room, with a pixel to a point. */
+static RvViewport coarsen(RvViewport viewport) {
+  double factor = MAX(viewport.scale, 1);
+  viewport.width = (int)ceil(viewport.width / factor);
+  viewport.height = (int)ceil(viewport.height / factor);
+  viewport.scale /= factor;
+  return viewport;
+}
+
+/* A coarse first drawing shows how wide the margins are, and which extent the view would choose. */
 static gboolean draw_panel(RvJob *job, const RvFigureRequest *request, RvFigure *figure, int index,
                            GError **error) {
   const RvFigurePanel *panel = &request->panels[index];
-  RvScene scene = {request->document, request->selection, rv_figure_get_viewport(figure, index)};
+  RvScene scene = {request->document, request->selection,
+                   coarsen(rv_figure_get_viewport(figure, index))};
   scene.viewport.extent = rv_rect_is_empty(panel->extent) ? (RvRect){0} : panel->extent;
   g_autoptr(RvPlot) draft = panel->view->draw(job, &scene, error);
   if (!draft)

@@ -63,6 +63,7 @@ const char *rv_spikes_get_unit(const RvSpikes *spikes) {
 
 static float largest_magnitude(const float *values, int count) {
   float largest = 0;
+#pragma omp simd reduction(max : largest)
   for (int i = 0; i < count; i++)
     largest = MAX(fabsf(values[i]), largest);
   return largest;
@@ -87,11 +88,18 @@ RvWaveform rv_waveform_new(const float *dense, const int *channels, int count, i
   if (count == 0)
     return (RvWaveform){0};
   g_autofree Strength *order = g_new(Strength, count);
+  g_autofree float *peaks = g_new(float, count);
+  for (int row = 0; row < count; row++) {
+    peaks[row] = largest_magnitude(dense + (gsize)row * samples, samples);
+    order[row] = (Strength){peaks[row], row};
+  }
+  int kept = CLAMP(limit, 1, count), strong = 0;
+  float least = rv_select_rank(peaks, count, count - kept);
   for (int row = 0; row < count; row++)
-    order[row] = (Strength){largest_magnitude(dense + (gsize)row * samples, samples), row};
-  qsort(order, count, sizeof *order, strongest_first);
+    if (!(order[row].peak < least))
+      order[strong++] = order[row];
+  qsort(order, strong, sizeof *order, strongest_first);
 
-  int kept = MIN(count, limit);
   while (kept > 1 && order[kept - 1].peak == 0)
     kept--;
   RvWaveform waveform = {kept, g_new(int, kept), g_new(float, (gsize)kept *samples)};

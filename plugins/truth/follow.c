@@ -1,10 +1,13 @@
 /* From a recipe to a recording. */
+#include "api/memory.h"
 #include "recipe.h"
 
 #define UV_PER_BIT 0.5
 #define DEFAULT_SECONDS 60
 #define RECOVERY_SECONDS 0.02
 #define MAX_SPIKES 1e8
+/* Its time, its event, and room to sort that. */
+#define BYTES_PER_SPIKE (sizeof(double) + 2 * sizeof(RvEvent))
 
 enum { DICE_NOISE, DICE_FIRING, DICE_PEAKS, DICE_CELLS, DICE_AMPLITUDES };
 
@@ -83,7 +86,7 @@ static gboolean check_recipe(const RvRecipe *recipe, int cells, double seconds, 
     return rv_fail(error,
                    "%s: this would make about %.0f million spikes; the limit is %.0f million",
                    recipe->path, spikes / 1e6, MAX_SPIKES / 1e6);
-  return TRUE;
+  return rv_require_memory(recipe->path, "drawing its spikes", spikes * BYTES_PER_SPIKE, error);
 }
 
 /* The share of the drift that the tissue makes at a depth. */

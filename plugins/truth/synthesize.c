@@ -4,7 +4,6 @@
 #include "recipe.h"
 #include "trains.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
 #include <unistd.h>
@@ -23,16 +22,6 @@ typedef struct {
   float **scratch; /* [thread] */
 } Writer;
 
-static gboolean write_at(int descriptor, const char *data, gsize size, gint64 offset) {
-  for (gsize done = 0; done < size;) {
-    gssize count = pwrite(descriptor, data + done, size - done, offset + (gint64)done);
-    if (count < 0 && errno != EINTR)
-      return FALSE;
-    done += MAX(count, 0);
-  }
-  return TRUE;
-}
-
 static gboolean write_piece(gpointer data, int index, int thread, GError **error) {
   const Writer *writer = data;
   float *values = writer->scratch[thread];
@@ -50,8 +39,8 @@ static gboolean write_piece(gpointer data, int index, int thread, GError **error
     for (gint64 i = 0; i < count * recording->channel_count; i++)
       shorts[i] = (gint16)values[i];
   }
-  return write_at(writer->descriptor, writer->narrow ? (char *)shorts : (char *)values,
-                  count * frame_size, start * frame_size) ||
+  return rv_write_at(writer->descriptor, writer->narrow ? (char *)shorts : (char *)values,
+                     count * frame_size, start * frame_size) ||
          rv_fail_errno(error, writer->path);
 }
 
@@ -151,7 +140,7 @@ static gboolean write_folder(RvJob *job, const RvRecording *recording, const RvS
          write_json(folder, "probe.json", describe_probe(recording), error) &&
          write_json(folder, "recording.json", describe_recording(recording, narrow, settings),
                     error) &&
-         rv_write_truth(tissue, folder, error) && rv_output_commit(output, error);
+         rv_write_truth(tissue, folder, error) && rv_output_commit_folder(output, job, error);
 }
 
 /* The input's own recipe, if it has one, overridden by the job's settings. */

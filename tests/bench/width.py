@@ -1,6 +1,6 @@
 """The commands that work on a sorting, beside their peers, on a tiny input and two large ones.
 
-./dev bench width [TASK...] [--inputs NAME...] [--seed N]
+./dev bench width [TASK...] [--inputs NAME...] [--seed N] [--interfaces]
 
 Times are processor seconds on one thread. Ranvier's are of the whole process. The peer's are of a
 whole script, and of its work alone: a second run in that process, with imports and compiling done.
@@ -9,6 +9,7 @@ whole script, and of its work alone: a second run in that process, with imports 
 from __future__ import annotations
 
 import argparse
+import os
 import runpy
 import sys
 import tempfile
@@ -165,15 +166,41 @@ def measure(task: str, folder: Path) -> tuple[float, float, float]:
     return ranvier(command, folder, *rest).seconds, peer.seconds - work, work
 
 
+def compare_interfaces(scratch: Path, seed: int) -> None:
+    """The same sort through each interface. Python's includes importing SpikeInterface."""
+    root, plugins = Path(__file__).parents[2], scratch / "plugins"
+    uninstalled = Path(os.environ["RANVIER_CLI"]).parents[1] / "meson-uninstalled"
+    cost_of("meson", "setup", plugins, root / "examples/plugin", PKG_CONFIG_PATH=str(uninstalled))
+    cost_of("ninja", "-C", plugins)
+    print(f"{'sort of':23}{'command':>8}{'plugin':>8}{'batch':>8}{'Python':>8}")
+    for channels, rate in ((4, 20000), (128, 40000)):
+        made, out = scratch / "made", scratch / f"{channels}"
+        size = [f"--set=channels={channels}", f"--set=sampling_rate={rate}", f"--seed={seed}"]
+        ranvier("synthesize", "demo", *size, "-o", made)
+        script = f"import ranvier; ranvier.sort({str(made)!r}, threads=1)"
+        costs = [
+            ranvier("sort", made, "-o", f"{out}-plain"),
+            ranvier("sort", made, "-o", f"{out}-plugin", RANVIER_PLUGIN_PATH=str(plugins)),
+            ranvier("batch", made, "-o", f"{out}-batch"),
+            cost_of(sys.executable, "-c", script, PYTHONPATH=str(root / "python"), **ONE_THREAD),
+        ]
+        print(f"{f'{channels} channels at {rate}':23}", *(f"{cost.seconds:7.2f}" for cost in costs))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", default=TASKS, help="any of " + ", ".join(TASKS))
     parser.add_argument("--inputs", nargs="+", choices=INPUTS, default=INPUTS)
+    parser.add_argument("--interfaces", action="store_true", help=compare_interfaces.__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--peer", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.peer:
         run_peer(options.tasks[0], options.peer)
+        return
+    if options.interfaces:
+        with tempfile.TemporaryDirectory() as scratch:
+            compare_interfaces(Path(scratch), options.seed)
         return
     print(f"{'task':14}{'input':9}{'Ranvier':>8}{'script':>9}{'ratio':>7}{'work':>9}{'ratio':>7}")
     for name in options.inputs:

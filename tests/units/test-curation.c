@@ -266,6 +266,12 @@ static void test_command(void) {
   assert_contains(run->out, "merge: unit 5\nsplit: units 6, 7\n");
   g_autoptr(RvDocument) document = open_folder(job, path);
   g_assert_cmpstr(rv_unit_get_tag(rv_sorting_find_unit(document->sorting, 5), "area"), ==, "CA 1");
+
+  g_autoptr(TestRun) saved = test_cli("info", path, NULL);
+  g_assert_cmpstr(saved->err, ==, "");
+  test_run_free(test_cli("curate", path, "--steps", "undo", "--no-save", NULL));
+  g_autoptr(TestRun) stale = test_cli("info", path, NULL);
+  assert_contains(stale->err, "not saved");
 }
 
 /* The folder was saved after a merge and two labels. A split that follows is only in its journal.
