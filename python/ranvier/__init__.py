@@ -76,7 +76,8 @@ def sort(
         options += ["--threads", str(threads)]
     opening = [f"--{name}={parameters.pop(name)}" for name in _OPENING if name in parameters]
     for name, value in parameters.items():
-        options += ["--set", f"{name}={value}"]
+        text = ("on" if value else "off") if isinstance(value, bool) else value
+        options += ["--set", f"{name}={text}"]
     if folder is None:
         with tempfile.TemporaryDirectory(prefix="ranvier-") as scratch:
             return _sort_in(Path(scratch), recording, opening, options, audit)
@@ -99,7 +100,11 @@ def _sort_in(
     else:
         source = _offer_samples(recording, folder) + _offer_probe(recording, folder)
         lengths = [recording.get_num_samples(i) for i in range(recording.get_num_segments())]
-    run("sort", *source, *opening, "-o", folder / "sorting", *options)
+    try:
+        run("sort", *source, *opening, "-o", folder / "sorting", *options)
+    except RanvierError as error:
+        advice = "with probe=FILE, or with the recording's set_probe()"
+        raise RanvierError(str(error).replace("with --probe", advice)) from None
     if audit:
         run("audit", folder / "sorting", *options)
     return _read_sorting(folder / "sorting", lengths)

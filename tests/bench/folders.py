@@ -63,7 +63,9 @@ def write_kilosort(folder: Path, shape: Shape, seed: int = 0) -> None:
     else:
         arrays["whitening_mat"] = np.eye(shape.channels, dtype=np.float32) / 10
         arrays["whitening_mat_inv"] = np.eye(shape.channels, dtype=np.float32) * 10
-    arrays["templates"] = np.einsum("ut,uc->utc", (t**2 - 1) * np.exp(-(t**2) / 2), sizes).astype("f4")
+    arrays["templates"] = np.einsum("ut,uc->utc", (t**2 - 1) * np.exp(-(t**2) / 2), sizes).astype(
+        "f4"
+    )
     folder.mkdir(parents=True)
     for name, array in arrays.items():
         np.save(folder / name, array)

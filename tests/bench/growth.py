@@ -16,7 +16,9 @@ from pathlib import Path
 from folders import Cost, Shape, ranvier, write_kilosort
 
 MODELS = Path(__file__).parents[2] / "resources" / "models"
-VIEWS = "waveforms,clusters,features,amplitudes,correlograms,intervals,firing,raster,similarity,drift"
+VIEWS = (
+    "waveforms,clusters,features,amplitudes,correlograms,intervals,firing,raster,similarity,drift"
+)
 
 Commands = dict[str, list[object]]
 # The first of each part is the base, and the others name what is ten times larger.
@@ -64,7 +66,12 @@ def recordings(scratch: Path, seed: int) -> Sizes:
 
 def networks(scratch: Path, seed: int) -> Sizes:
     base = {"N": 10000, "K": 80, "seconds": 1}
-    changes = {"": {}, "duration": {"seconds": 10}, "neurons": {"N": 100000}, "synapses": {"K": 800}}
+    changes = {
+        "": {},
+        "duration": {"seconds": 10},
+        "neurons": {"N": 100000},
+        "synapses": {"K": 800},
+    }
     for grown, change in changes.items():
         size = base | change
         options = [f"--set=N={size['N']}", f"--set=K={size['K']}", f"--seed={seed}"]

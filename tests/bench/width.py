@@ -73,12 +73,16 @@ def spikeinterface_metrics(folder: Folder) -> None:
     samples = int(folder["spike_times"][-1]) + 1
     about = {"num_samples": [samples], "sampling_frequency": folder.rate}
     recording = si.generate_recording(4, folder.rate, [samples / folder.rate])
-    analyzer = si.SortingAnalyzer(folder.sorting(), recording, rec_attributes=about, format="memory")
+    analyzer = si.SortingAnalyzer(
+        folder.sorting(), recording, rec_attributes=about, format="memory"
+    )
     misc_metrics.compute_presence_ratios(analyzer)
     misc_metrics.compute_isi_violations(analyzer)
     members, amplitudes = folder.members(), folder["amplitudes"]
     features, sites = folder["pc_features"], folder["pc_feature_ind"]
-    clouds = [features[own[:: len(own) // 500 + 1]].reshape(-1, features[0].size) for own in members]
+    clouds = [
+        features[own[:: len(own) // 500 + 1]].reshape(-1, features[0].size) for own in members
+    ]
     for unit, own in enumerate(members):
         misc_metrics.amplitude_cutoff(amplitudes[own])
         near = np.flatnonzero(np.isin(sites[:, 0], sites[unit]))
@@ -125,7 +129,9 @@ def matplotlib_correlograms(folder: Folder) -> None:
     chosen = np.isin(units, (1, 2))
     times = folder["spike_times"][chosen] / folder.rate
     counts = correlograms(times, units[chosen], [1, 2], folder.rate, 0.001, 0.05).reshape(4, -1)
-    folder.draw(lambda f: [f.add_subplot(2, 2, n + 1).stairs(counts[n], fill=True) for n in range(4)])
+    folder.draw(
+        lambda f: [f.add_subplot(2, 2, n + 1).stairs(counts[n], fill=True) for n in range(4)]
+    )
 
 
 class Task(NamedTuple):

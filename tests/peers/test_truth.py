@@ -105,7 +105,7 @@ def test_module_keeps_segments(demo: Path) -> None:
 def test_module_sorts_a_path(demo: Path, tmp_path: Path, caplog: pytest.LogCaptureFixture) -> None:
     samples = np.fromfile(demo / "recording.bin", np.int16).reshape(-1, 32)[: 3 * RATE, :4]
     (samples * np.int16([1, 1, 0, 1])).tofile(tmp_path / "bare.dat")
-    sorting = ranvier.sort(tmp_path / "bare.dat", rate=RATE, channels=4)
+    sorting = ranvier.sort(tmp_path / "bare.dat", rate=RATE, channels=4, drift=False)
     assert sorting.get_sampling_frequency() == RATE and sorting.get_num_units() > 0
     assert "dead" in caplog.text
     assert np.isnan(sorting.get_property("depth")).all()
