@@ -5,6 +5,20 @@
 
 #define RV_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* How many of `count` items meet a condition on their index `i`, given that those come first. */
+#define RV_BISECT(i, count, condition)                                                             \
+  ({                                                                                               \
+    guint32 rv_low = 0, rv_high = (count);                                                         \
+    while (rv_low < rv_high) {                                                                     \
+      guint32 i = rv_low + (rv_high - rv_low) / 2;                                                 \
+      if (condition)                                                                               \
+        rv_low = i + 1;                                                                            \
+      else                                                                                         \
+        rv_high = i;                                                                               \
+    }                                                                                              \
+    rv_low;                                                                                        \
+  })
+
 /* Ascending orders for qsort(), bsearch(), g_array_sort() and g_ptr_array_sort(). */
 int rv_order_floats(gconstpointer a, gconstpointer b);
 int rv_order_doubles(gconstpointer a, gconstpointer b);

@@ -55,15 +55,7 @@ static void clear_sorting(gpointer data) {
 void rv_sorting_unref(RvSorting *sorting) { g_atomic_rc_box_release_full(sorting, clear_sorting); }
 
 static guint count_units_before(const RvSorting *sorting, int id) {
-  guint low = 0, high = sorting->units->len;
-  while (low < high) {
-    guint middle = (low + high) / 2;
-    if (rv_sorting_get_unit(sorting, middle)->id < id)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
+  return RV_BISECT(i, sorting->units->len, rv_sorting_get_unit(sorting, i)->id < id);
 }
 
 int rv_sorting_find_index(const RvSorting *sorting, int id) {

@@ -111,15 +111,7 @@ void rv_unit_set_tag(RvUnit *unit, const char *column, const char *text) {
 }
 
 guint32 rv_unit_count_before(const RvUnit *unit, const RvSpikes *spikes, gint64 time) {
-  guint32 low = 0, high = unit->count;
-  while (low < high) {
-    guint32 middle = low + (high - low) / 2;
-    if (spikes->times[unit->spikes[middle]] < time)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
+  return RV_BISECT(n, unit->count, spikes->times[unit->spikes[n]] < time);
 }
 
 gint64 *rv_unit_get_times(const RvUnit *unit, const RvSpikes *spikes) {

@@ -123,15 +123,7 @@ void rv_tissue_set_noise(RvTissue *tissue, RvDice dice, double sd, double reach,
 }
 
 static guint count_events_before(const GArray *events, gint64 time) {
-  guint low = 0, high = events->len;
-  while (low < high) {
-    guint middle = low + (high - low) / 2;
-    if (g_array_index(events, RvEvent, middle).time < time)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
+  return RV_BISECT(i, events->len, g_array_index(events, RvEvent, i).time < time);
 }
 
 /* Readers fill host memory from any thread, so each call has a CPU queue of its own. */

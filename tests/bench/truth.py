@@ -168,9 +168,8 @@ def merge_neighbours(sorting: Path, ids: list[int]) -> list[int]:
 
 def labels(folder: Path, options: argparse.Namespace) -> None:
     print("case               good, of: accurate  inaccurate  merged on purpose")
-    sorting = folder / "sorted"
     for case in list_cases(folder, options):
-        shutil.rmtree(sorting, ignore_errors=True)
+        sorting = folder / f"{case.name}-sorted"
         ranvier.run("sort", case, "-o", sorting)
         truth, before = true_accuracies(sorting, case), read_table(sorting)
         accurate = [unit for unit, accuracy in truth.items() if accuracy >= 0.8]
@@ -185,14 +184,14 @@ def rank_correlation(a: Any, b: Any) -> float:
         ordered = np.sort(values)
         return np.searchsorted(ordered, values) + np.searchsorted(ordered, values, side="right")
 
-    return float(np.corrcoef(ranks(a), ranks(b))[0, 1])
+    return float(np.corrcoef(ranks(a), ranks(b))[0, 1]) if np.ptp(a) and np.ptp(b) else np.nan
 
 
 def audit(folder: Path, options: argparse.Namespace) -> None:
     print("case                units  error  rank: audit    SNR    ISI  cost in sorts")
-    sorting = folder / "sorted"
     for case in list_cases(folder, options):
-        sort_seconds = timed("sort", case, "-o", sorting, "--force")[1]
+        sorting = folder / f"{case.name}-sorted"
+        sort_seconds = timed("sort", case, "-o", sorting)[1]
         report, seconds = timed("audit", sorting)
         judged = {u["id"]: u["accuracy"] for u in report["units"] if u["accuracy"] is not None}
         table = read_table(sorting)
@@ -211,7 +210,8 @@ def audit(folder: Path, options: argparse.Namespace) -> None:
 def tune(folder: Path, options: argparse.Namespace) -> None:
     def sort(case: Path, settings: dict[str, float]) -> float:
         words = [word for name, value in settings.items() for word in ("--set", f"{name}={value}")]
-        ranvier.run("sort", case, "-o", folder / "sorted", "--force", *words)
+        shutil.rmtree(folder / "sorted", ignore_errors=True)
+        ranvier.run("sort", case, "-o", folder / "sorted", *words)
         return float(ranvier.run("compare", folder / "sorted", case)["mean_accuracy"])
 
     print("case               true accuracy: defaults  bad threshold  tuned")
