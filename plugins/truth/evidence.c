@@ -16,12 +16,15 @@ static double find_contamination(const RvSpikes *spikes, const RvUnit *unit) {
   return 1 - sqrt(1 - CLAMP((pairs.observed - 1) / (pairs.expected + DOUBT), 0, 0.9));
 }
 
-/* The share of its spikes that a unit this prominent usually loses, in whole spikes: a curve that
+static double round_to_spikes(double share, const RvUnit *unit) {
+  return round(share * unit->count) / unit->count;
+}
+
+/* The share of its spikes that a unit this prominent usually loses: a curve that
  * was fitted to synthetic recordings. NAN if its prominence is unknown. */
 static double expect_loss(const RvUnit *unit) {
   double prominence = rv_unit_get_metric(unit, "prominence");
-  double share = 2 * pow(MAX(5, prominence) - 3.5, -2.5);
-  return round(share * unit->count) / unit->count;
+  return round_to_spikes(2 * pow(MAX(5, prominence) - 3.5, -2.5), unit);
 }
 
 /* A few dozen added spikes can all come back by luck, so a loss under the usual one is met halfway.
@@ -62,7 +65,7 @@ static void weigh(const RvSorting *sorting, int index, const RvMatching *own,
   /* Two sortings share the blame for where they disagree. A split shows in the second sorting as
    * well as in the wholeness, so only the worse of the two counts. */
   double loss = temper_loss(1 - evidence->recovered * sqrt(evidence->stability), expect_loss(unit));
-  double recall = MIN(1 - loss, evidence->wholeness);
+  double recall = MIN(1 - round_to_spikes(loss, unit), evidence->wholeness);
   double precision = 1 - evidence->contamination;
   evidence->accuracy = recall * precision / (recall + precision - recall * precision);
 }
