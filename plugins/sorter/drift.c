@@ -10,21 +10,25 @@
 #define LEAST_SCORE 7.0F
 #define SIZES 16 /* classes of log score */
 #define SIZE_STEP 0.2F
-#define SHANKS 4     /* maps that are kept apart */
-#define BLUR_UM 3.0F /* the map has a cell per µm */
-#define BLUR_REACH 8
+#define MOST_SHANKS 16 /* further ones share the drift of earlier ones */
+#define BLUR_UM 5.0F   /* the map has a cell per µm */
+#define BLUR_REACH 13
+#define END_UM 20.0F
 #define SEARCH_UM 80
 #define BLOCK_SEARCH_UM 10
 #define MOST_SHIFT_UM 400
 #define BLOCK_UM 300.0F
+#define SHANKS_APART 1.5F /* how little they heed each other, as a distance in blocks */
 #define SPIKES_PER_BIN 150
 #define LEAST_EXTENT_UM 100.0F
 #define MOST_EXTENT_UM 50000.0F
 #define LEAST_DRIFT_UM 4.0F
+/* Of a longer recording half is enough, and still gives a bin to about each second. */
+#define WHOLLY_SURVEYED_SECONDS 300
 
 typedef struct {
   float y;
-  int line; /* of the map */
+  gint16 shank, size;
 } Mark;
 
 typedef struct {
@@ -42,10 +46,11 @@ static gpointer mark_spikes(RvChunk *chunk, gpointer data) {
   for (gsize i = 0; i < events->len; i++) {
     const RvEvent *event = &g_array_index(events, RvEvent, i);
     int size = (int)MIN(logf(event->amplitude / LEAST_SCORE) / SIZE_STEP + 1, SIZES - 2);
-    guint shank = chunk->stream->layout->places[event->seed].shank;
-    Mark mark = {positions[2 * i + 1], (int)(shank % SHANKS) * SIZES + size};
-    /* Spikes from beyond the ends pile up there, and would seem to stand still. */
-    if (mark.y > survey->bottom && mark.y < survey->top)
+    Mark mark = {positions[2 * i + 1],
+                 (gint16)(chunk->stream->layout->places[event->seed].shank % MOST_SHANKS),
+                 (gint16)size};
+    /* Spikes from beyond the ends pile up near them, and would seem to stand still. */
+    if (mark.y > survey->bottom + END_UM && mark.y < survey->top - END_UM)
       g_array_append_val(marks, mark);
   }
   survey->marks[(chunk->start + RV_MARGIN) / RV_CORE] = marks;
@@ -56,7 +61,7 @@ typedef struct {
   const Survey *survey;
   RvDrift *drift;
   int cells;
-  float *map; /* [line][cell] */
+  float *map; /* [shank][size][cell] */
 } Alignment;
 
 static int first_chunk(const Alignment *work, int bin) {
@@ -65,11 +70,9 @@ static int first_chunk(const Alignment *work, int bin) {
 
 /* The cell of the map that a mark falls on once its bin's shift is undone. */
 static float *find_cell(const Alignment *work, int bin, Mark mark) {
-  float shift =
-      rv_drift_between_blocks(work->drift, work->drift->shifts + bin * work->drift->blocks, mark.y);
+  float shift = rv_drift_in_bin(work->drift, bin, (RvPlace){0, mark.y, mark.shank});
   float cell = mark.y - shift - work->survey->bottom + MOST_SHIFT_UM + SEARCH_UM;
-
-  return work->map + (gsize)mark.line * work->cells + lroundf(cell);
+  return work->map + (gsize)(mark.shank * SIZES + mark.size) * work->cells + lroundf(cell);
 }
 
 static void draw_bin(const Alignment *work, int bin, float weight) {
@@ -87,11 +90,12 @@ static void draw_bin(const Alignment *work, int bin, float weight) {
   }
 }
 
-/* How well each block of a bin fits the map at each further shift, as [block][-reach ... reach]. */
+/* How well each block of a bin fits the map at each further shift, as [shank][block][-reach ...
+ * reach]. */
 static float *score_bin(const Alignment *work, int bin, int reach) {
   const RvDrift *drift = work->drift;
   int width = 2 * reach + 1;
-  float *scores = g_new0(float, (drift->blocks + 1) * width);
+  float *scores = g_new0(float, (rv_drift_count_traces(drift) + 1) * width);
   for (int chunk = first_chunk(work, bin); chunk < first_chunk(work, bin + 1); chunk++) {
     const GArray *marks = work->survey->marks[chunk];
     for (guint m = 0; marks && m < marks->len; m++) {
@@ -100,7 +104,7 @@ static float *score_bin(const Alignment *work, int bin, int reach) {
       float block =
           CLAMP((mark.y - drift->first_y) / drift->block_um, 0, (float)(drift->blocks - 1));
       float upper = block - floorf(block);
-      float *row = scores + (gsize)block * width;
+      float *row = scores + (mark.shank * drift->blocks + (gsize)block) * width;
 #pragma omp simd
       for (int i = 0; i < width; i++) {
         float fit = sqrtf(fabsf(cell[reach - i]));
@@ -122,24 +126,28 @@ static float best_shift(const float *scores, int reach) {
 /* `freedom` is 0 to move the blocks as one, and otherwise how much each listens to itself. */
 static void align_bin(const Alignment *work, int bin, int reach, float freedom) {
   int blocks = work->drift->blocks;
+  int traces = rv_drift_count_traces(work->drift);
   int width = 2 * reach + 1;
   g_autofree float *scores = score_bin(work, bin, reach);
-  float *shifts = work->drift->shifts + bin * blocks;
-  for (int block = 0; block < blocks; block++) {
+  float *shifts = work->drift->shifts + bin * traces;
+  for (int trace = 0; trace < traces; trace++) {
     float pooled[2 * SEARCH_UM + 1] = {0};
-    for (int other = 0; other < blocks; other++)
-      rv_add_scaled(pooled, scores + other * width, expf(-freedom * (float)ABS(other - block)),
-                    width);
-    shifts[block] = CLAMP(shifts[block] + best_shift(pooled, reach), -MOST_SHIFT_UM, MOST_SHIFT_UM);
+    for (int other = 0; other < traces; other++) {
+      float apart = (float)ABS(other % blocks - trace % blocks) +
+                    (other / blocks == trace / blocks ? 0 : SHANKS_APART);
+      rv_add_scaled(pooled, scores + other * width, expf(-freedom * apart), width);
+    }
+    shifts[trace] = CLAMP(shifts[trace] + best_shift(pooled, reach), -MOST_SHIFT_UM, MOST_SHIFT_UM);
   }
 }
 
 static void align_bins(const Alignment *work) {
   RvDrift *drift = work->drift;
+  int traces = rv_drift_count_traces(drift);
   for (int bin = 0; bin < drift->bins; bin++) {
     if (bin > 0)
-      memcpy(drift->shifts + bin * drift->blocks, drift->shifts + (bin - 1) * drift->blocks,
-             sizeof(float) * drift->blocks);
+      memcpy(drift->shifts + bin * traces, drift->shifts + (bin - 1) * traces,
+             sizeof(float) * traces);
     align_bin(work, bin, SEARCH_UM, 0);
     align_bin(work, bin, BLOCK_SEARCH_UM, 1);
     draw_bin(work, bin, 1);
@@ -152,16 +160,17 @@ static void align_bins(const Alignment *work) {
     }
 }
 
-/* Smooths one block's shifts and centres them. Returns how far they range beyond their jitter. */
-static float settle_block(RvDrift *drift, int block) {
+/* Smooths one trace and centres them. Returns how far they range beyond their jitter. */
+static float settle_trace(RvDrift *drift, int trace) {
   int bins = drift->bins;
-  float *shifts = drift->shifts + block;
+  int traces = rv_drift_count_traces(drift);
+  float *shifts = drift->shifts + trace;
   g_autofree float *robust = g_new(float, bins);
   g_autofree float *work = g_new(float, bins);
   for (int bin = 0; bin < bins; bin++) {
     float three[3];
     for (int i = 0; i < 3; i++)
-      three[i] = shifts[CLAMP(bin + i - 1, 0, bins - 1) * drift->blocks];
+      three[i] = shifts[CLAMP(bin + i - 1, 0, bins - 1) * traces];
     work[bin] = fabsf(three[0] - 2 * three[1] + three[2]);
     robust[bin] = rv_quantile(three, 3, 0.5);
   }
@@ -173,7 +182,7 @@ static float settle_block(RvDrift *drift, int block) {
   for (int bin = 0; bin < bins; bin++) {
     float shift = 0.5F * robust[bin] +
                   0.25F * (robust[MAX(bin - 1, 0)] + robust[MIN(bin + 1, bins - 1)]) - middle;
-    shifts[bin * drift->blocks] = shift;
+    shifts[bin * traces] = shift;
     drift->low = MIN(drift->low, shift);
     drift->high = MAX(drift->high, shift);
   }
@@ -181,7 +190,7 @@ static float settle_block(RvDrift *drift, int block) {
 }
 
 static gsize drift_size(const RvDrift *drift) {
-  return sizeof *drift + sizeof(float) * drift->bins * drift->blocks;
+  return sizeof *drift + sizeof(float) * drift->bins * rv_drift_count_traces(drift);
 }
 
 /* `range` is how far the tissue has clearly moved. */
@@ -193,10 +202,12 @@ static RvDrift *estimate(const Survey *survey, float *range) {
     if (survey->marks[i])
       marks += survey->marks[i]->len, chunks++;
   float extent = survey->top - survey->bottom;
-  RvDrift head = {.blocks = MAX(1, (int)(extent / BLOCK_UM))};
+  RvDrift head = {.shanks = MIN(stream->layout->shanks, MOST_SHANKS),
+                  .blocks = MAX(1, (int)(extent / BLOCK_UM))};
+  int traces = rv_drift_count_traces(&head);
   head.block_um = extent / (float)head.blocks;
   head.first_y = survey->bottom + head.block_um / 2;
-  head.bins = (int)MIN(chunks / 2, marks / (SPIKES_PER_BIN * (gint64)RV_GROUPS(head.blocks, 2)));
+  head.bins = (int)MIN(chunks / 2, marks / (SPIKES_PER_BIN * (gint64)RV_GROUPS(traces, 2)));
   RvDrift *drift = g_malloc0(drift_size(&head));
   *drift = head;
   *range = 0;
@@ -204,12 +215,13 @@ static RvDrift *estimate(const Survey *survey, float *range) {
     return drift;
 
   int cells = (int)extent + 2 * (MOST_SHIFT_UM + SEARCH_UM + 1);
-  g_autofree float *map = g_new0(float, SHANKS *SIZES *cells);
+  g_autofree float *map = g_new0(float, (gsize)drift->shanks *SIZES *cells);
   align_bins(&(Alignment){survey, drift, cells, map});
-  g_autofree float *ranges = g_new(float, drift->blocks);
-  for (int block = 0; block < drift->blocks; block++)
-    ranges[block] = settle_block(drift, block);
-  *range = rv_quantile(ranges, drift->blocks, 0.7);
+  g_autofree float *ranges = g_new(float, traces);
+  for (int trace = 0; trace < traces; trace++)
+    ranges[trace] = settle_trace(drift, trace);
+  for (int first = 0; first < traces; first += drift->blocks)
+    *range = MAX(*range, rv_quantile(ranges + first, drift->blocks, 0.7));
   return drift;
 }
 
@@ -251,7 +263,8 @@ GVariant *rv_estimate_drift(RvStream *stream, GError **error) {
   g_autofree RvDrift *drift = survey_chunks(&survey, &pass, &range, error);
   if (drift && (mode == RV_ON || drift->bins < 8 || range > LEAST_DRIFT_UM / 2)) {
     g_free(drift);
-    pass.from = pass.to, pass.to = 0.15, pass.limit = 0;
+    pass.from = pass.to, pass.to = 0.15;
+pass.limit = MAX(stream->chunk_count / 2, rv_stream_count_chunks(stream, WHOLLY_SURVEYED_SECONDS));
     drift = survey_chunks(&survey, &pass, &range, error);
   }
   rv_detector_clear(&survey.detector);

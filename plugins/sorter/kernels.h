@@ -25,6 +25,7 @@ enum {
   RV_BASIS = 24, /* temporal components that describe a waveform */
   RV_TICKS = 16, /* steps of spike time per row */
   RV_POSITIONS = 4 * RV_TICKS,
+  RV_EXPOSURE_LAGS = 2 * RV_POSITIONS + 2 * RV_TICKS,
   RV_MAX_SPAN = 64,          /* channels of a waveform */
   RV_FEATURE_COMPONENTS = 6, /* those that tell units apart; the rest refine a template */
   RV_BUMPS = 8,              /* ways in which a template varies with the drift */
@@ -145,8 +146,16 @@ typedef struct {
   const RvTask *tasks;
   const float *interpolator; /* [RV_RUN][RV_POSITIONS]: from rows 0 to 7 to 1.5 + position / 16 */
   float stiffness;           /* 1 / the prior variance of amplitudes */
+  /* For rv_uncover, [entry of the rivals][RV_EXPOSURE_LAGS]: the share of a guest's energy that its
+   * host cannot take up, by the ticks that it is late. The middle one is for none. */
+  const float *exposures;
+  int guests; /* how many events after its host a guest is put */
 } RvFitArgs;
 RV_DECLARE_KERNEL(rv_fit);
+
+/* Looks for a second spike, the guest, that a task's spike has absorbed, and fits the two jointly.
+ * It takes RvFitArgs too. */
+RV_DECLARE_KERNEL(rv_uncover);
 
 /* The column of the interpolator that stands for row 3 exactly. */
 #define RV_CENTRE_POSITION (3 * RV_TICKS / 2)

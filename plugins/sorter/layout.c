@@ -22,18 +22,20 @@ static int along_axis(gconstpointer a, gconstpointer b, gpointer across) {
   return across ? RV_COMPARE(p->x, q->x) : RV_COMPARE(p->y, q->y);
 }
 
+static void enclose(RvBox *box, RvPlace place) {
+  box->low.x = MIN(box->low.x, place.x), box->high.x = MAX(box->high.x, place.x);
+  box->low.y = MIN(box->low.y, place.y), box->high.y = MAX(box->high.y, place.y);
+}
+
 /* Halves one shank's sites across their longer side until each patch is compact. */
 static void order_in_patches(Site *sites, int count) {
   if (count <= RV_PATCH)
     return;
-  RvPlace low = sites[0].place;
-  RvPlace high = low;
-  for (int i = 0; i < count; i++) {
-    low.x = MIN(low.x, sites[i].place.x), high.x = MAX(high.x, sites[i].place.x);
-    low.y = MIN(low.y, sites[i].place.y), high.y = MAX(high.y, sites[i].place.y);
-  }
+  RvBox box = {sites[0].place, sites[0].place};
+  for (int i = 0; i < count; i++)
+    enclose(&box, sites[i].place);
   g_qsort_with_data(sites, count, sizeof *sites, along_axis,
-                    GINT_TO_POINTER(high.x - low.x > high.y - low.y));
+                    GINT_TO_POINTER(box.high.x - box.low.x > box.high.y - box.low.y));
   int half = RV_GROUPS(count, RV_PATCH) / 2 * RV_PATCH;
   order_in_patches(sites, half);
   order_in_patches(sites + half, count - half);
@@ -53,6 +55,11 @@ static void place_sites(RvLayout *layout, Site *sites) {
   for (int i = 0; i < layout->count; i++) {
     layout->channels[i] = sites[i].channel;
     layout->places[i] = sites[i].place;
+    layout->shanks += i == 0 || sites[i].place.shank != sites[i - 1].place.shank;
+    layout->places[i].shank = layout->shanks - 1;
+    if (i % RV_PATCH == 0)
+      layout->boxes[i / RV_PATCH] = (RvBox){sites[i].place, sites[i].place};
+    enclose(&layout->boxes[i / RV_PATCH], sites[i].place);
   }
 }
 
@@ -129,6 +136,7 @@ RvLayout *rv_layout_new(const RvRecording *recording, const RvChannelState *stat
   layout->blind = !recording->has_positions;
   layout->channels = g_new0(int, sites->len);
   layout->places = g_new0(RvPlace, sites->len);
+  layout->boxes = g_new0(RvBox, RV_GROUPS(sites->len, RV_PATCH));
   layout->section_of = g_new0(int, sites->len);
   layout->sections = g_new0(RvSection, sites->len);
   place_sites(layout, (Site *)sites->data);
@@ -140,9 +148,18 @@ RvLayout *rv_layout_new(const RvRecording *recording, const RvChannelState *stat
 void rv_layout_free(RvLayout *layout) {
   g_free(layout->channels);
   g_free(layout->places);
+  g_free(layout->boxes);
   g_free(layout->section_of);
   g_free(layout->sections);
   g_free(layout);
+}
+
+static gboolean may_reach(const RvBox *box, const RvPlace *places, int count, float radius) {
+  for (int i = 0; i < count; i++)
+    if (places[i].x + radius >= box->low.x && places[i].x - radius <= box->high.x &&
+        places[i].y + radius >= box->low.y && places[i].y - radius <= box->high.y)
+      return TRUE;
+  return FALSE;
 }
 
 int rv_layout_find_near(const RvLayout *layout, const RvPlace *places, int place_count,
@@ -151,6 +168,11 @@ int rv_layout_find_near(const RvLayout *layout, const RvPlace *places, int place
   g_autofree int *near = g_new(int, layout->count);
   int count = 0;
   for (int site = 0; site < layout->count; site++) {
+    if (site % RV_PATCH == 0 &&
+        !may_reach(&layout->boxes[site / RV_PATCH], places, place_count, radius)) {
+      site += RV_PATCH - 1;
+      continue;
+    }
     float distance = INFINITY;
     for (int i = 0; i < place_count; i++)
       distance = MIN(distance, rv_distance(places[i], layout->places[site]));

@@ -9,7 +9,7 @@
 
 typedef struct {
   float x, y;
-  int shank;
+  int shank; /* numbered from 0, without gaps */
 } RvPlace;
 
 /* Spikes that peak in a section are cut out on its sites, and clustered together. */
@@ -20,9 +20,14 @@ typedef struct {
 } RvSection;
 
 typedef struct {
-  int count;
+  RvPlace low, high;
+} RvBox;
+
+typedef struct {
+  int count, shanks;
   int *channels;   /* [site]: in the recording */
   RvPlace *places; /* [site] */
+  RvBox *boxes;    /* [site / RV_PATCH] */
   int *section_of; /* [site] */
   float pitch;     /* the usual distance to the nearest site */
   gboolean blind;  /* whether the places are made up, to keep each shank's sites all close */

@@ -6,6 +6,8 @@
 #include "cluster.h"
 #include "detect.h"
 #include "drift.h"
+#include "heap.h"
+#include "match.h"
 #include "matcher.h"
 #include "numeric.h"
 #include "settings.h"
@@ -13,18 +15,21 @@
 /* How much of a recording each round looks at. The first needs to find only the common units. */
 static const double round_seconds[] = {15, 90, 300};
 #define ROUNDS ((int)G_N_ELEMENTS(round_seconds))
-#define SNIPPETS_PER_SITE 600
+#define LEAST_SNIPPETS 25000
+#define SNIPPETS_PER_SITE 200
 #define SNIPPETS_PER_SECTION 2000
 
 /* The mean of noise that just crossed the threshold lies a little above it. */
 #define THRESHOLD_MARGIN 0.5F
+/* A cluster of fewer may be a gathering of collisions and outliers. */
+#define FEW_SPIKES 30
 
 typedef struct {
   RvStream *stream;
   RvDetector detector;
   RvMatcher *matcher;
   GArray *snippets;
-  GPtrArray *store; /* of the snippets' values */
+  RvHeap *store; /* of the snippets' values */
   /* By source, which is a template or, after those, a section's detections. */
   int *seen;
   double seconds;
@@ -33,18 +38,33 @@ typedef struct {
 typedef struct {
   GArray *snippets;
   gint16 *values;
+  GArray *passed; /* int: the sources of spikes that there was no room for */
 } Haul;
 
-static int source_of(const Round *round, const RvSnippet *snippet) {
-  return snippet->unit >= 0 ? snippet->unit : round->matcher->count + snippet->section;
+static int source_of(const Round *round, int unit, int section) {
+  return unit >= 0 ? unit : round->matcher->count + section;
 }
 
 /* Limits keep memory from growing with duration, and common units from swamping rare ones. */
 static int source_limit(const Round *round, int source) {
   if (source >= round->matcher->count)
     return SNIPPETS_PER_SECTION;
-  int budget = SNIPPETS_PER_SITE * MAX(round->stream->layout->count, 40);
+  int budget = LEAST_SNIPPETS + SNIPPETS_PER_SITE * round->stream->layout->count;
   return CLAMP(budget / round->matcher->count, 300, 3000);
+}
+
+/* Counts change only between batches of chunks, so more may turn out to be full. */
+static void pass_over_full(const Round *round, GArray *events, GArray *passed) {
+  guint kept = 0;
+  for (guint i = 0; i < events->len; i++) {
+    RvEvent event = g_array_index(events, RvEvent, i);
+    int source = source_of(round, event.unit, event.section);
+    if (round->seen[source] < source_limit(round, source))
+      g_array_index(events, RvEvent, kept++) = event;
+    else
+      g_array_append_val(passed, source);
+  }
+  g_array_set_size(events, kept);
 }
 
 static gpointer collect_snippets(RvChunk *chunk, gpointer data) {
@@ -58,19 +78,14 @@ static gpointer collect_snippets(RvChunk *chunk, gpointer data) {
       g_array_append_val(events, g_array_index(matched, RvEvent, i));
 
   Haul *haul = g_new(Haul, 1);
+  haul->passed = g_array_new(FALSE, FALSE, sizeof(int));
+  pass_over_full(round, events, haul->passed);
   haul->snippets = g_array_new(FALSE, FALSE, sizeof(RvSnippet));
   haul->values = g_memdup2(rv_chunk_cut(chunk, events, RV_SIGNAL_RESIDUAL, RV_BASIS),
                            sizeof(gint16) * events->len * size);
   for (gsize i = 0; i < events->len; i++) {
     const RvEvent *event = &g_array_index(events, RvEvent, i);
-    float shift =
-        rv_chunk_get_shift(chunk, round->stream->layout->sections[event->section].centre.y);
-    RvSnippet snippet = {rv_chunk_time(chunk, event->tick),
-                         event->section,
-                         event->unit,
-                         event->amplitude,
-                         shift,
-                         haul->values + i * size};
+    RvSnippet snippet = rv_snippet_from_event(chunk, event, haul->values + i * size);
     if (event->unit >= 0)
       rv_snippet_add(&snippet, round->stream->span,
                      round->matcher->templates[event->unit].mean.shape.values[0], RV_BASIS,
@@ -80,27 +95,23 @@ static gpointer collect_snippets(RvChunk *chunk, gpointer data) {
   return haul;
 }
 
-/* Keeps what its sources still have room for, and gives back the memory of the rest. */
 static void keep_snippets(gpointer result, gpointer data) {
   g_autofree Haul *haul = result;
   Round *round = data;
-  gsize size = (gsize)RV_BASIS * round->stream->span;
-  guint first = round->snippets->len;
-  gsize kept = 0;
   for (guint i = 0; i < haul->snippets->len; i++) {
     RvSnippet snippet = g_array_index(haul->snippets, RvSnippet, i);
-    int source = source_of(round, &snippet);
+    int source = source_of(round, snippet.unit, snippet.section);
     if (round->seen[source]++ >= source_limit(round, source))
       continue;
-    if (kept++ < i)
-      memcpy(haul->values + (kept - 1) * size, snippet.values, sizeof(gint16) * size);
+    snippet.values =
+        rv_heap_add(round->store, snippet.values, sizeof(gint16) * RV_BASIS * round->stream->span);
     g_array_append_val(round->snippets, snippet);
   }
-  gint16 *values = g_renew(gint16, haul->values, kept * size);
-  for (gsize i = 0; i < kept; i++)
-    g_array_index(round->snippets, RvSnippet, first + i).values = values + i * size;
-  g_ptr_array_add(round->store, values);
+  for (guint i = 0; i < haul->passed->len; i++)
+    round->seen[g_array_index(haul->passed, int, i)]++;
+  g_array_unref(haul->passed);
   g_array_unref(haul->snippets);
+  g_free(haul->values);
 }
 
 typedef struct {
@@ -109,8 +120,13 @@ typedef struct {
   RvTemplate *templates;
 } Averaging;
 
-/* Puts back what drift did to a snippet, so that it can be learnt anew. */
-static void restore_drift(const Round *round, RvSnippet *snippet) {
+/* Puts back what drift did to a snippet. Taking it out helps clustering, but would also keep apart
+ * two templates that have learnt it differently for one unit. */
+static void restore_drift(gpointer data, int index, int thread) {
+  const Round *round = data;
+  RvSnippet *snippet = &g_array_index(round->snippets, RvSnippet, index);
+  if (snippet->unit < 0)
+    return;
   const RvTemplate *template = &round->matcher->templates[snippet->unit];
   float heights[RV_BUMPS];
   float change[RV_FEATURE_COMPONENTS * RV_MAX_SPAN] = {0};
@@ -125,12 +141,11 @@ static void make_template(gpointer data, int index, int thread) {
   const Round *round = work->round;
   const GPtrArray *cluster = work->clusters->pdata[index];
   RvTemplate *template = &work->templates[index];
-  for (guint i = 0; round->stream->drift && i < cluster->len; i++)
-    if (((const RvSnippet *)cluster->pdata[i])->unit >= 0)
-      restore_drift(round, cluster->pdata[i]);
+
   rv_template_init(template, round->stream, cluster);
   for (guint i = 0; i < cluster->len; i++) {
-    int source = source_of(round, cluster->pdata[i]);
+    const RvSnippet *snippet = cluster->pdata[i];
+    int source = source_of(round, snippet->unit, snippet->section);
     template->rate += (float)(MAX(1.0, (double)round->seen[source] / source_limit(round, source)) /
                               round->seconds);
   }
@@ -144,27 +159,27 @@ static int by_falling_rate(gconstpointer a, gconstpointer b) {
 static gboolean is_redundant(const RvTemplate *template, RvExplanation explanation) {
   const RvMean *mean = &template->mean;
   float noise = 1.5F + 40.0F / (float)mean->count;
-  gboolean same_size = explanation.parts == 1 && fabsf(logf(explanation.amplitude)) < 0.2F;
-  if (template->rate < (same_size ? 0.08F : 0.02F) * explanation.rate)
+  float resized = explanation.parts == 1 ? fabsf(logf(explanation.amplitude)) : INFINITY;
+  if (template->rate < (resized < 0.4F ? 0.08F : 0.02F) * explanation.rate)
     return explanation.left < noise + (0.03F + 2.5F / (float)mean->count) * mean->energy;
   gboolean synchronous = explanation.parts == 2 && explanation.amplitude > 1.4F &&
                          template->rate < 0.6F * explanation.rate;
   if (synchronous)
     return explanation.left < noise + 0.025F * mean->energy;
-  return same_size && explanation.left < noise + 0.012F * mean->energy;
+  return resized < 0.2F && explanation.left < noise + 0.012F * mean->energy;
 }
 
-static void drop_redundant(const RvStream *stream, GArray *templates) {
-  g_array_sort(templates, by_falling_rate);
+/* Returns whether there were any. The rest may have been explained by those, and not by units. */
+static gboolean drop_redundant(const RvStream *stream, GArray *templates) {
   RvTemplate *list = (RvTemplate *)templates->data;
-  g_autoptr(RvMatcher) matcher = rv_matcher_new(stream, list, (int)templates->len);
-  g_autofree RvExplanation *explanations = rv_explain_templates(matcher);
+  g_autofree RvExplanation *explanations = rv_explain_templates(stream, templates);
   guint kept = 0;
   for (guint i = 0; i < templates->len; i++)
-
     if (!is_redundant(&list[i], explanations[i]))
       list[kept++] = list[i];
+  gboolean dropped = kept < templates->len;
   g_array_set_size(templates, kept);
+  return dropped;
 }
 
 static GArray *make_templates(const Round *round, const GPtrArray *clusters) {
@@ -175,18 +190,21 @@ static GArray *make_templates(const Round *round, const GPtrArray *clusters) {
       rv_square(rv_setting(round->stream->job, RV_SET_THRESHOLD) + THRESHOLD_MARGIN);
   GArray *templates = g_array_new(FALSE, FALSE, sizeof(RvTemplate));
   for (guint i = 0; i < clusters->len; i++)
-    if (all[i].mean.count >= RV_LEAST_SPIKES && all[i].mean.energy >= least_energy)
+    if (all[i].mean.count >= RV_LEAST_SPIKES && all[i].mean.energy >= least_energy &&
+        (all[i].mean.count >= FEW_SPIKES || rv_are_alike(round->stream, clusters->pdata[i])))
       g_array_append_val(templates, all[i]);
-  drop_redundant(round->stream, templates);
+  g_array_sort(templates, by_falling_rate);
+  while (drop_redundant(round->stream, templates))
+    continue;
   return templates;
 }
 
-static GArray *run_round(RvStream *stream, int number, const GArray *known, GError **error) {
+static GArray *run_round(RvStream *stream, int number, const GArray *known, RvHeap *store,
+                         GError **error) {
   RvJob *job = stream->job;
-  g_autoptr(RvMatcher) matcher =
-      rv_matcher_new(stream, (const RvTemplate *)known->data, (int)known->len);
+  g_autoptr(RvMatcher) matcher = rv_matcher_new(stream, known, FALSE);
   g_autoptr(GArray) snippets = g_array_new(FALSE, FALSE, sizeof(RvSnippet));
-  g_autoptr(GPtrArray) store = g_ptr_array_new_with_free_func(g_free);
+  rv_heap_empty(store);
   g_autofree int *seen = g_new0(int, matcher->count + stream->layout->section_count);
   int chunks = rv_stream_count_chunks(stream, round_seconds[number]);
   Round round = {stream, {.either_sign = FALSE},         matcher, snippets, store,
@@ -207,26 +225,33 @@ static GArray *run_round(RvStream *stream, int number, const GArray *known, GErr
 
   g_autoptr(GPtrArray) clusters = rv_cluster_snippets(
       stream, snippets, rv_key_split(rv_key_from_seed(rv_job_seed(job)), number));
+  if (stream->drift)
+    rv_parallel_for(job->device, (int)snippets->len, restore_drift, &round);
   rv_merge_clusters(stream, clusters);
   return make_templates(&round, clusters);
 }
 
-static int along_probe(gconstpointer a, gconstpointer b) {
-  return RV_COMPARE(((const RvTemplate *)a)->mean.section, ((const RvTemplate *)b)->mean.section);
-}
-
 GVariant *rv_learn(RvStream *stream, GError **error) {
   g_autoptr(GArray) templates = g_array_new(FALSE, FALSE, sizeof(RvTemplate));
+  g_autoptr(RvHeap) store = rv_heap_new();
   for (int number = 0; number < ROUNDS && stream->layout->count > 0; number++) {
-    GArray *next = run_round(stream, number, templates, error);
+    GArray *next = run_round(stream, number, templates, store, error);
     if (!next)
       return NULL;
     g_array_unref(templates);
     templates = next;
+    if (number + 1 < ROUNDS && !rv_show_glimpse(stream, templates, error))
+      return NULL;
   }
   if (!rv_job_check(stream->job, error))
     return NULL;
-  g_array_sort(templates, along_probe);
+
   gsize size = sizeof(RvTemplate) * templates->len;
   return rv_variant_take(g_array_steal(templates, NULL), size);
+}
+
+GArray *rv_unpack_templates(GVariant *bytes) {
+  return g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(RvTemplate)),
+                             g_variant_get_data(bytes),
+                             g_variant_get_size(bytes) / sizeof(RvTemplate));
 }

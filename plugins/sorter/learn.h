@@ -3,5 +3,7 @@
 
 #include "template.h"
 
-/* An array of RvTemplate, as bytes, in order along the probe. */
+/* An array of RvTemplate, as bytes. */
 GVariant *rv_learn(RvStream *stream, GError **error);
+/* A copy of those, as a GArray. */
+GArray *rv_unpack_templates(GVariant *bytes);

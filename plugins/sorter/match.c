@@ -1,37 +1,46 @@
 /* The last pass: every spike of the recording, with all that a sorting keeps about it. */
 #include "match.h"
-#include "api/stage.h"
+
+#include "api/document.h"
 #include "compute/random.h"
 #include "detect.h"
 #include "drift.h"
-#include "matcher.h"
+#include "leftovers.h"
 #include "numeric.h"
+#include "result.h"
 #include "settings.h"
 
 #define SPIKES_PER_WAVEFORM 150
-/* No neuron fires twice within this; such a pair is one spike that was fitted twice. */
-#define DUPLICATE_MS 0.5
 /* Both chunks report a spike on their border, so that neither can leave it to the other. */
 #define BORDER_TICKS (2 * RV_TICKS)
 #define SHADOW_TICKS (5 * RV_TICKS)
 #define SHADOW_RATIO 2.0F
 #define SHADOW_UM 500.0F
 
+#define GLIMPSE_SECONDS 3.0
+/* A listener is shown the spikes so far each time that they cover this many times as much. */
+#define GROWTH 4
+
 typedef struct {
   RvStream *stream;
+  RvHarvest harvest;
+  double seconds;         /* that the mean waveforms are drawn from */
+  RvLeftovers *leftovers; /* or NULL */
   const RvMatcher *matcher;
-  RvTally *units;
-  GArray *spikes, *features;
 } Matching;
 
 typedef struct {
   guint count;
-  RvMatch *spikes;
-  gboolean *shadowed;
+  RvFound *spikes;
   float *features;
   GArray *averaged; /* RvEvent: those that go into the mean waveforms */
   gint16 *filtered; /* [averaged][RV_BASIS][span] */
+  GPtrArray *leftovers;
 } Haul;
+
+static RvTally *get_tally(const Matching *work, int unit) {
+  return &g_array_index(work->harvest.tallies, RvTally, unit);
+}
 
 static void choose_feature_sites(const RvLayout *layout, const RvTemplate *template, int *places) {
   int count = layout->sections[template->mean.section].count;
@@ -44,7 +53,9 @@ static void choose_feature_sites(const RvLayout *layout, const RvTemplate *templ
     places[i] = i < count ? order[i] : -1;
 }
 
-static float *measure_features(const Matching *work, RvChunk *chunk, const GArray *events) {
+/* Also fills the energy, beyond that of noise, that each spike leaves in its features. */
+static float *measure_features(const Matching *work, RvChunk *chunk, const GArray *events,
+                               float *misfits) {
   int span = work->stream->span;
   int sites = rv_count_saved_sites(work->stream->layout);
   const gint16 *residual = rv_chunk_cut(chunk, events, RV_SIGNAL_RESIDUAL, RV_SAVED_COMPONENTS);
@@ -53,10 +64,12 @@ static float *measure_features(const Matching *work, RvChunk *chunk, const GArra
     const RvEvent *event = &g_array_index(events, RvEvent, row / RV_SAVED_COMPONENTS);
     const float *own =
         work->matcher->templates[event->unit].mean.shape.values[row % RV_SAVED_COMPONENTS];
-    const int *places = work->units[event->unit].features;
-    for (int i = 0; i < sites && places[i] >= 0; i++)
-      features[row * sites + i] = (float)residual[row * span + places[i]] / RV_SNIPPET_SCALE +
-                                  event->amplitude * own[places[i]];
+    const int *places = get_tally(work, event->unit)->features;
+    for (int i = 0; i < sites && places[i] >= 0; i++) {
+      float left = (float)residual[row * span + places[i]] / RV_SNIPPET_SCALE;
+      features[row * sites + i] = left + event->amplitude * own[places[i]];
+      misfits[row / RV_SAVED_COMPONENTS] += left * left - 1;
+    }
   }
   return features;
 }
@@ -66,7 +79,7 @@ static float *measure_features(const Matching *work, RvChunk *chunk, const GArra
 static float free_amplitude(const Matching *work, const RvEvent *event, const float *features) {
   int sites = rv_count_saved_sites(work->stream->layout);
   const RvShape *shape = &work->matcher->templates[event->unit].mean.shape;
-  const int *places = work->units[event->unit].features;
+  const int *places = get_tally(work, event->unit)->features;
   float product = 0;
   float energy = 1e-6F;
   for (int c = 0; c < RV_SAVED_COMPONENTS; c++)
@@ -79,13 +92,12 @@ static float free_amplitude(const Matching *work, const RvEvent *event, const fl
 
 /* Enough spikes of each unit, from all over the recording, for a clean mean. */
 static GArray *choose_averaged(const Matching *work, const RvChunk *chunk, const GArray *events) {
-  const RvRecording *recording = work->stream->recording;
+
   RvKey key = rv_key_from_seed(chunk->start);
   GArray *chosen = g_array_new(FALSE, FALSE, sizeof(RvEvent));
   for (guint i = 0; i < events->len; i++) {
     const RvEvent *event = &g_array_index(events, RvEvent, i);
-    double expected =
-        work->matcher->templates[event->unit].rate * (double)recording->samples / recording->rate;
+    double expected = work->matcher->templates[event->unit].rate * work->seconds;
     if (rv_random_float(key, i) * expected < SPIKES_PER_WAVEFORM)
       g_array_append_val(chosen, *event);
   }
@@ -100,127 +112,196 @@ static gboolean overshadows(const Matching *work, const RvEvent *large, const Rv
          rv_distance(sections[large->section].centre, sections[small->section].centre) < SHADOW_UM;
 }
 
-static gboolean *find_shadowed(const Matching *work, const GArray *events) {
+static void mark_shadowed(const Matching *work, const GArray *events, RvFound *spikes) {
   const RvEvent *list = (const RvEvent *)events->data;
-  gboolean *shadowed = g_new0(gboolean, events->len);
   for (guint i = 0; i < events->len; i++)
     for (guint j = i + 1; j < events->len && list[j].tick - list[i].tick <= SHADOW_TICKS; j++) {
-      shadowed[i] |= overshadows(work, &list[j], &list[i]);
-      shadowed[j] |= overshadows(work, &list[i], &list[j]);
+      spikes[i].shadowed |= overshadows(work, &list[j], &list[i]);
+      spikes[j].shadowed |= overshadows(work, &list[i], &list[j]);
     }
-  return shadowed;
 }
 
-static gpointer match_chunk(RvChunk *chunk, gpointer data) {
-  const Matching *work = data;
-  g_autoptr(GArray) events = rv_pursue(work->matcher, chunk);
-  for (guint i = events->len; i-- > 0;)
-    if (!rv_chunk_owns(chunk, g_array_index(events, RvEvent, i).tick, BORDER_TICKS))
-      g_array_remove_index(events, i);
+static gsize count_features(const RvStream *stream) {
+  return (gsize)RV_SAVED_COMPONENTS * rv_count_saved_sites(stream->layout);
+}
 
-  Haul *haul = g_new(Haul, 1);
-  haul->count = events->len;
-  haul->spikes = g_new(RvMatch, events->len);
-  haul->shadowed = find_shadowed(work, events);
-  haul->features = measure_features(work, chunk, events);
-  haul->averaged = choose_averaged(work, chunk, events);
-  haul->filtered = g_memdup2(rv_chunk_cut(chunk, haul->averaged, RV_SIGNAL_FILTERED, RV_BASIS),
-                             sizeof(gint16) * haul->averaged->len * RV_BASIS * work->stream->span);
+static RvFound *describe_spikes(const Matching *work, RvChunk *chunk, const GArray *events,
+                                const float *features) {
+  RvFound *spikes = g_new(RvFound, events->len);
   const float *positions = rv_chunk_locate(
       chunk, events, rv_choice(work->stream->job, RV_SET_LOCALISATION) == RV_LOCATE_MONOPOLE);
   for (gsize i = 0; i < events->len; i++) {
     const RvEvent *event = &g_array_index(events, RvEvent, i);
-    haul->spikes[i] = (RvMatch){
-        rv_chunk_time(chunk, event->tick),
-        event->unit,
-        free_amplitude(work, event,
-                       haul->features +
-                           i * RV_SAVED_COMPONENTS * rv_count_saved_sites(work->stream->layout)),
-        {positions[2 * i], positions[2 * i + 1] + rv_chunk_get_shift(chunk, positions[2 * i + 1])}};
+    RvPlace place = {positions[2 * i], positions[2 * i + 1],
+                     work->stream->layout->sections[event->section].centre.shank};
+    spikes[i] = (RvFound){
+        .time = rv_chunk_time(chunk, event->tick),
+        .unit = event->unit,
+        .amplitude = free_amplitude(work, event, features + i * count_features(work->stream)),
+        .position = {place.x, place.y + rv_chunk_get_shift(chunk, place)}};
   }
+  mark_shadowed(work, events, spikes);
+  return spikes;
+}
+
+static gpointer match_chunk(RvChunk *chunk, gpointer data) {
+  const Matching *work = data;
+  g_autoptr(GArray) all = rv_pursue(work->matcher, chunk);
+  g_autoptr(GArray) events = g_array_sized_new(FALSE, FALSE, sizeof(RvEvent), all->len);
+  for (guint i = 0; i < all->len; i++)
+    if (rv_chunk_owns(chunk, g_array_index(all, RvEvent, i).tick, BORDER_TICKS))
+      g_array_append_val(events, g_array_index(all, RvEvent, i));
+
+  Haul *haul = g_new0(Haul, 1);
+  haul->count = events->len;
+  g_autofree float *misfits = g_new0(float, events->len);
+  haul->features = measure_features(work, chunk, events, misfits);
+  haul->spikes = describe_spikes(work, chunk, events, haul->features);
+  haul->averaged = choose_averaged(work, chunk, events);
+  haul->filtered = g_memdup2(rv_chunk_cut(chunk, haul->averaged, RV_SIGNAL_FILTERED, RV_BASIS),
+                             sizeof(gint16) * haul->averaged->len * RV_BASIS * work->stream->span);
+  if (work->leftovers)
+    haul->leftovers = rv_leftovers_find(work->leftovers, work->matcher, chunk, events, misfits);
   return haul;
 }
 
-static void add_to_mean(RvTally *unit, const gint16 *snippet, int span) {
-  unit->averaged++;
-
+static void add_to_mean(RvTally *tally, const gint16 *snippet, int span) {
+  tally->averaged++;
   for (int c = 0; c < RV_BASIS; c++)
 #pragma omp simd
     for (int i = 0; i < span; i++)
-      unit->sum.values[c][i] += (float)snippet[c * span + i];
+      tally->sum.values[c][i] += (float)snippet[c * span + i];
 }
 
 static void keep_spikes(gpointer result, gpointer data) {
   g_autofree Haul *haul = result;
   Matching *work = data;
-  const RvStream *stream = work->stream;
-  gsize size = (gsize)RV_SAVED_COMPONENTS * rv_count_saved_sites(stream->layout);
-  for (gsize i = 0; i < haul->count; i++) {
-    const RvMatch *spike = &haul->spikes[i];
-    RvTally *unit = &work->units[spike->unit];
-    if (unit->count > 0 && spike->time - unit->latest < DUPLICATE_MS * 1e-3 * stream->rate)
-      continue;
-    unit->count++;
-    unit->shadowed += haul->shadowed[i];
-    unit->amplitude_sum += spike->amplitude;
-    unit->latest = spike->time;
-    g_array_append_val(work->spikes, *spike);
-    g_array_append_vals(work->features, haul->features + i * size, 1);
-  }
+  int span = work->stream->span;
+  g_array_append_vals(work->harvest.spikes, haul->spikes, haul->count);
+  g_array_append_vals(work->harvest.features, haul->features, haul->count);
   for (gsize i = 0; i < haul->averaged->len; i++)
-    add_to_mean(&work->units[g_array_index(haul->averaged, RvEvent, i).unit],
-                haul->filtered + i * RV_BASIS * stream->span, stream->span);
+    add_to_mean(get_tally(work, g_array_index(haul->averaged, RvEvent, i).unit),
+                haul->filtered + i * RV_BASIS * span, span);
+  if (haul->leftovers)
+    rv_leftovers_add(work->leftovers, haul->leftovers);
   g_array_unref(haul->averaged);
-  g_free(haul->shadowed);
   g_free(haul->spikes);
   g_free(haul->features);
   g_free(haul->filtered);
 }
 
-/* A template that has found next to nothing was a few outliers. One that is nearly always shadowed
- * is the far field of larger units, as whitening or the reference have spread it. */
-static gboolean is_unit(const RvTally *tally) {
-  return tally->count >= RV_LEAST_SPIKES && tally->averaged > 0 &&
-         4 * tally->shadowed < 3 * tally->count;
+static Matching matching_new(RvStream *stream, const GArray *templates, int chunks) {
+  RvHarvest harvest = {templates, g_array_new(FALSE, TRUE, sizeof(RvTally)),
+                       g_array_new(FALSE, FALSE, sizeof(RvFound)),
+                       g_array_new(FALSE, FALSE, sizeof(float) * MAX(count_features(stream), 1))};
+  return (Matching){stream, harvest, (double)chunks * RV_CORE / stream->rate};
 }
 
-static void drop_strays(Matching *work) {
-  for (int i = 0; i < work->matcher->count; i++)
-    if (!is_unit(&work->units[i]))
-      work->units[i].count = 0;
-  gsize size = (gsize)RV_SAVED_COMPONENTS * rv_count_saved_sites(work->stream->layout);
-  RvMatch *spikes = (RvMatch *)work->spikes->data;
-  float *features = (float *)work->features->data;
+static void matching_clear(Matching *work) {
+  g_array_unref(work->harvest.tallies);
+  g_array_unref(work->harvest.spikes);
+  g_array_unref(work->harvest.features);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Matching, matching_clear)
+
+/* Matches the chunks from `first` to before `end`, or only those of them that are `chosen`. */
+static gboolean match_chunks(Matching *work, RvPass pass, int first, int end,
+                             const gboolean *chosen, GError **error) {
+  g_autofree int *chunks = g_new(int, end - first);
+  for (int chunk = first; chunk < end; chunk++)
+    if (!chosen || chosen[chunk])
+      chunks[pass.limit++] = chunk;
+  if (pass.limit == 0 || work->stream->layout->count == 0)
+    return TRUE;
+  const RvHarvest *harvest = &work->harvest;
+  g_autoptr(RvMatcher) matcher = rv_matcher_new(work->stream, harvest->templates, TRUE);
+  work->matcher = matcher;
+  g_array_set_size(harvest->tallies, matcher->count);
+  for (int unit = 0; unit < matcher->count; unit++)
+    choose_feature_sites(work->stream->layout, &matcher->templates[unit],
+                         get_tally(work, unit)->features);
+  pass.chunks = chunks, pass.visit = match_chunk, pass.gather = keep_spikes, pass.data = work;
+  return rv_stream_run(work->stream, &pass, error);
+}
+
+static gboolean show_so_far(const Matching *work, int chunks, GError **error) {
+  const RvStream *stream = work->stream;
+  const GArray *features = work->harvest.features;
+  g_autoptr(RvSpikes) spikes = rv_harvest_to_spikes(
+      &work->harvest, stream,
+      MIN((gint64)chunks * RV_CORE * stream->step, stream->recording->samples),
+      g_memdup2(features->data, sizeof(float) * count_features(stream) * features->len));
+  if (spikes->count == 0)
+    return TRUE;
+  g_autoptr(RvSorting) sorting = rv_sorting_new(spikes, NULL);
+  g_autoptr(RvJob) quiet = rv_job_new_child(stream->job);
+  g_autoptr(RvDocument) document = rv_document_new(stream->recording->path);
+  document->recording = rv_recording_ref(stream->recording);
+  document->sorting = rv_sorting_measure(quiet, sorting, error);
+  if (document->sorting)
+    stream->job->listener.partial(stream->job->listener.data, document);
+  return document->sorting != NULL;
+}
+
+gboolean rv_show_glimpse(RvStream *stream, const GArray *templates, GError **error) {
+  if (!stream->job->listener.partial || templates->len == 0)
+    return TRUE;
+  int chunks = rv_stream_count_chunks(stream, GLIMPSE_SECONDS);
+  g_auto(Matching) work = matching_new(stream, templates, chunks);
+  return match_chunks(&work, (RvPass){0}, 0, chunks, NULL, error) &&
+         show_so_far(&work, chunks, error);
+}
+
+/* In instalments if they are listened for, which changes nothing in the result. */
+static gboolean match_all(Matching *work, GError **error) {
+  const double from = 0.75, to = 0.98;
+  int total = work->stream->chunk_count;
+  int end = total;
+  while (work->stream->job->listener.partial &&
+         end / GROWTH > rv_stream_count_chunks(work->stream, GLIMPSE_SECONDS))
+    end /= GROWTH;
+  for (int first = 0; first < total; first = end, end *= GROWTH) {
+    end = 2 * end > total ? total : end;
+    RvPass pass = {"Matching spikes", from + (to - from) * first / total,
+                   from + (to - from) * end / total};
+    if (!match_chunks(work, pass, first, end, NULL, error) ||
+        (end < total && !show_so_far(work, end, error)))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static void withdraw_spikes(const Matching *work, const gboolean *chunks) {
+  gsize size = count_features(work->stream);
+  RvFound *spikes = (RvFound *)work->harvest.spikes->data;
+  float *features = (float *)work->harvest.features->data;
   guint kept = 0;
-  for (guint i = 0; i < work->spikes->len; i++)
-    if (work->units[spikes[i].unit].count > 0) {
+  for (guint i = 0; i < work->harvest.spikes->len; i++)
+    if (!chunks[(int)(spikes[i].time / RV_CORE)]) {
       memmove(features + kept * size, features + i * size, sizeof(float) * size);
       spikes[kept++] = spikes[i];
     }
-  g_array_set_size(work->spikes, kept);
-  g_array_set_size(work->features, kept);
+  g_array_set_size(work->harvest.spikes, kept);
+  g_array_set_size(work->harvest.features, kept);
 }
 
-static GVariant *take_array(GArray *array) {
-  gsize size = (gsize)array->len * g_array_get_element_size(array);
-  return rv_variant_take(g_array_steal(array, NULL), size);
+/* Says of each chunk whether a template that has been added may have spikes in it. */
+static gboolean *match_and_learn(Matching *work, GArray *templates, GError **error) {
+  g_autoptr(RvLeftovers) leftovers = work->leftovers = rv_leftovers_new(work->stream);
+  gboolean matched = match_all(work, error);
+  work->leftovers = NULL;
+  return matched ? rv_leftovers_learn(leftovers, templates) : NULL;
 }
 
-GVariant *rv_match(RvStream *stream, const RvTemplate *templates, int count, GError **error) {
-  g_autoptr(RvMatcher) matcher = rv_matcher_new(stream, templates, count);
-  g_autofree RvTally *units = g_new0(RvTally, count);
-  for (int i = 0; i < count; i++)
-    choose_feature_sites(stream->layout, &templates[i], units[i].features);
-  g_autoptr(GArray) spikes = g_array_new(FALSE, FALSE, sizeof(RvMatch));
-  g_autoptr(GArray) features = g_array_new(FALSE, FALSE,
-                                           sizeof(float) * RV_SAVED_COMPONENTS *
-                                               MAX(rv_count_saved_sites(stream->layout), 1));
-  Matching work = {stream, matcher, units, spikes, features};
-  RvPass pass = {"Matching spikes", 0.75, 1, 0, match_chunk, keep_spikes, &work};
-  if (count > 0 && !rv_stream_run(stream, &pass, error))
+RvSpikes *rv_match(RvStream *stream, GArray *templates, GError **error) {
+  g_auto(Matching) work = matching_new(stream, templates, stream->chunk_count);
+  g_autofree gboolean *again = match_and_learn(&work, templates, error);
+  if (!again)
     return NULL;
-  drop_strays(&work);
-  return g_variant_new("(@ay@ay@ay)",
-                       rv_variant_take(g_steal_pointer(&units), sizeof(RvTally) * count),
-                       take_array(spikes), take_array(features));
+  withdraw_spikes(&work, again);
+  if (!match_chunks(&work, (RvPass){"Matching rare units", 0.98, 1}, 0, stream->chunk_count, again,
+                    error))
+    return NULL;
+  return rv_harvest_to_spikes(&work.harvest, stream, stream->recording->samples,
+                              g_array_steal(work.harvest.features, NULL));
 }

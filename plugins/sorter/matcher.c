@@ -4,6 +4,8 @@
 #include "detect.h"
 #include "drift.h"
 #include "numeric.h"
+#include "overlap.h"
+#include "settings.h"
 
 #define MOST_RIVALS 16
 #define RIVAL_LIKENESS 0.35F
@@ -91,7 +93,20 @@ static void measure_reach(RvMatcher *matcher, const RvTemplateInfo *info, const 
   }
 }
 
-static void upload_bank(RvMatcher *matcher) {
+static void upload_exposures(RvMatcher *matcher, const RvTemplateInfo *info, const GArray *rivals) {
+  const RvStream *stream = matcher->stream;
+  g_autofree RvShifts *shifts = rv_shifts_new(stream->calibration);
+  g_autofree float *exposures = g_new0(float, (gsize)rivals->len *RV_EXPOSURE_LAGS);
+  for (int unit = 0; unit < matcher->count; unit++)
+    for (gsize i = info[unit].first_rival + 1; i < (gsize)info[unit].last_rival; i++)
+      rv_measure_exposure(shifts, stream->layout, &matcher->templates[unit].mean,
+                          &matcher->templates[g_array_index(rivals, gint32, i)].mean,
+                          matcher->stiffness, exposures + i * RV_EXPOSURE_LAGS);
+  rv_upload(stream->job->device, &matcher->exposures, exposures,
+            sizeof(float) * rivals->len * RV_EXPOSURE_LAGS);
+}
+
+static void upload_bank(RvMatcher *matcher, gboolean thorough) {
   const RvStream *stream = matcher->stream;
   RvDevice *device = stream->job->device;
   int count = matcher->count;
@@ -116,6 +131,8 @@ static void upload_bank(RvMatcher *matcher) {
   rv_upload(device, &matcher->slot_blocks, slot_blocks->data, sizeof(gint32) * slot_blocks->len);
   rv_upload(device, &matcher->rivals, rivals->data, sizeof(gint32) * rivals->len);
   rv_upload(device, &matcher->components, components->data, sizeof(float) * components->len);
+  if (thorough)
+    upload_exposures(matcher, info, rivals);
 }
 
 RvTemplateBank rv_matcher_get_bank(const RvMatcher *matcher, RvChunk *chunk) {
@@ -137,7 +154,7 @@ RvTemplateBank rv_matcher_expand(const RvMatcher *matcher, RvChunk *chunk, gbool
   for (int unit = 0; shifted && unit < matcher->count; unit++) {
     const RvTemplate *template = &matcher->templates[unit];
     float shift =
-        rv_chunk_get_shift(chunk, stream->layout->sections[template->mean.section].centre.y);
+        rv_chunk_get_shift(chunk, stream->layout->sections[template->mean.section].centre);
     rv_template_get_heights(template, stream->drift, shift, heights + unit * RV_BUMPS);
   }
   RvExpandArgs args = {
@@ -167,10 +184,7 @@ static RvFilter make_screen_filter(const RvStream *stream, const RvTemplate *tem
 
 static void upload_screen(RvMatcher *matcher) {
   const RvStream *stream = matcher->stream;
-  g_autofree float *sections = g_new(float, matcher->count);
-  for (int unit = 0; unit < matcher->count; unit++)
-    sections[unit] = (float)matcher->templates[unit].mean.section;
-  matcher->screened = rv_argsort(sections, matcher->count);
+  matcher->screened = rv_order_templates(matcher->templates, matcher->count);
   g_autofree RvFilter *list = g_new(RvFilter, matcher->count);
   for (int i = 0; i < matcher->count; i++)
     list[i] = make_screen_filter(stream, &matcher->templates[matcher->screened[i]]);
@@ -178,24 +192,28 @@ static void upload_screen(RvMatcher *matcher) {
                  RV_SCREEN_CENTRE);
 }
 
-RvMatcher *rv_matcher_new(const RvStream *stream, const RvTemplate *templates, int count) {
+RvMatcher *rv_matcher_new(const RvStream *stream, const GArray *templates, gboolean thorough) {
+  int count = (int)templates->len;
   RvMatcher *matcher = g_new0(RvMatcher, 1);
-  *matcher = (RvMatcher){.stream = stream,
-                         .templates = templates,
-                         .count = count,
-                         .reach = g_new0(RvRange, count),
-                         .screens = g_new0(RvRange, count)};
+  *matcher =
+      (RvMatcher){.stream = stream,
+                  .templates = (const RvTemplate *)templates->data,
+                  .count = count,
+                  .stiffness = 1 / rv_square(rv_setting(stream->job, RV_SET_AMPLITUDE_SPREAD)),
+                  .reach = g_new0(RvRange, count),
+                  .screens = g_new0(RvRange, count)};
   float heights[RV_BUMPS];
   matcher->bumps = rv_drift_get_bumps(stream->drift, 0, heights);
   matcher->expanded = g_new0(gboolean, rv_device_get_threads(stream->job->device));
   upload_screen(matcher);
-  upload_bank(matcher);
+  upload_bank(matcher, thorough);
   return matcher;
 }
 
 void rv_matcher_free(RvMatcher *matcher) {
   rv_filters_clear(&matcher->screen);
-  RV_RELEASE(matcher->info, matcher->slot_blocks, matcher->rivals, matcher->components);
+  RV_RELEASE(matcher->info, matcher->slot_blocks, matcher->rivals, matcher->components,
+             matcher->exposures);
   g_free(matcher->expanded);
   g_free(matcher->screened);
   g_free(matcher->reach);

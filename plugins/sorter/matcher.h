@@ -16,12 +16,15 @@ typedef struct {
   RvRange *reach;   /* [template]: the blocks of the signal that its rivals touch */
   RvRange *screens; /* [template]: the blocks of the screen that hold its rivals */
   int slots, bumps;
+  float stiffness;    /* see RvFitArgs */
   gboolean *expanded; /* [thread]: whether its chunk holds these templates */
   RvBuffer *info, *slot_blocks, *rivals, *components;
+  RvBuffer *exposures; /* see RvFitArgs; NULL unless it is thorough */
 } RvMatcher;
 
-/* The templates must outlive it. */
-RvMatcher *rv_matcher_new(const RvStream *stream, const RvTemplate *templates, int count);
+/* The RvTemplate entries must outlive it, unchanged. A `thorough` one also looks for spikes that
+ * others have absorbed. */
+RvMatcher *rv_matcher_new(const RvStream *stream, const GArray *templates, gboolean thorough);
 void rv_matcher_free(RvMatcher *matcher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RvMatcher, rv_matcher_free)
 
@@ -35,16 +38,20 @@ RvTemplateBank rv_matcher_get_bank(const RvMatcher *matcher, RvChunk *chunk);
  * its white signal. */
 GArray *rv_pursue(const RvMatcher *matcher, RvChunk *chunk);
 
-/* Returns to the residual, and removes from `events`, the spikes that fall together. Most are
- * chance, but that is also how a unit with no template yet gets explained. */
+/* Returns the chosen spikes to the residual, and removes them from `events`. */
+void rv_release_spikes(const RvMatcher *matcher, RvChunk *chunk, GArray *events,
+                       const gboolean *chosen);
+/* The same for those that fall together. Most are chance, but that is also how a unit with no
+ * template yet gets explained. */
 void rv_release_coincident(const RvMatcher *matcher, RvChunk *chunk, GArray *events);
 
 typedef struct {
   int parts;       /* how many templates were used */
   float amplitude; /* the sum of theirs */
-  float rate;      /* the lowest of theirs */
+  float energy;    /* the sum of theirs, at those amplitudes */
+  float rate;      /* the mean of theirs, weighted by energy */
   float left;      /* the energy that they leave */
 } RvExplanation;
 
 /* For each template, how well those before it explain it. */
-RvExplanation *rv_explain_templates(const RvMatcher *matcher);
+RvExplanation *rv_explain_templates(const RvStream *stream, const GArray *templates);

@@ -1,4 +1,5 @@
 /* Joining the parts of a unit that sections or a finer look have cut apart. */
+#include "api/order.h"
 #include "cluster.h"
 #include "detect.h"
 #include "graph.h"
@@ -11,8 +12,16 @@
 /* Clusters more alike than this differ in size alone, as slices of one unit would. */
 #define SCALED_LIKENESS 0.985F
 #define CLOSE_LIKENESS 0.85F
+/* Clusters less alike and this many sd apart are two, even if background spikes fill the gap. */
+#define APART 3.5F
+/* No one template can fit spikes whose sizes differ by more. */
+#define MOST_SIZE_RATIO 3.0F
 /* Coincidences that chance must predict before their absence means anything. */
 #define LEAST_EXPECTED 7.0
+#define LEAST_FOLLOWERS 5.0
+#define JITTER_UM 1.5F
+#define SPIKES_PER_LEVEL 80
+#define MOST_LEVELS 12
 #define COMPONENTS RV_FEATURE_COMPONENTS
 
 typedef struct {
@@ -105,25 +114,39 @@ static void project(const RvStream *stream, const Line *line, const GPtrArray *c
   }
 }
 
-/* Whether two clusters are seen at different shifts, as the parts of a drifting unit are. In order
- * of shift, two units would take turns at random. */
-static gboolean take_over(const GPtrArray *first, const GPtrArray *second, float most_share) {
-  int count = (int)(first->len + second->len);
+/* The indices of two clusters' snippets, the first's before the second's, in order of shift. A
+ * little jitter hides which chunks each was sampled from. */
+static int *order_by_shift(const GPtrArray *first, const GPtrArray *second) {
+  guint count = first->len + second->len;
   g_autofree float *shifts = g_new(float, count);
-  for (guint i = 0; i < (guint)count; i++) {
+  for (guint i = 0; i < count; i++) {
     const RvSnippet *snippet = i < first->len ? first->pdata[i] : second->pdata[i - first->len];
-    shifts[i] = snippet->shift + 1e-3F * (float)fmod(snippet->time, 97);
+    shifts[i] = snippet->shift + JITTER_UM * (float)fmod(snippet->time, 1);
   }
-  g_autofree int *order = rv_argsort(shifts, count);
+  return rv_argsort(shifts, (int)count);
+}
+
+/* Whether two clusters are seen at different shifts, as the parts of a drifting unit are. Two units
+ * would take turns at random. */
+static gboolean take_over(const int *order, int split, int count, float most_share) {
   float turns = 0;
   for (int i = 1; i < count; i++)
-    turns += (float)((order[i] < (int)first->len) != (order[i - 1] < (int)first->len));
-  float expected = 2.0F * (float)first->len * (float)second->len / (float)count;
+    turns += (float)((order[i] < split) != (order[i - 1] < split));
+  float expected = 2.0F * (float)split * (float)(count - split) / (float)count;
   return turns < most_share * expected - sqrtf(expected);
 }
 
-static int compare_times(gconstpointer a, gconstpointer b) {
-  return RV_COMPARE(*(const double *)a, *(const double *)b);
+/* Takes from each position the mean of those at about the same shift. */
+static void level(float *positions, const int *order, int count) {
+  int bins = CLAMP(count / SPIKES_PER_LEVEL, 1, MOST_LEVELS);
+  for (int bin = 0; bin < bins; bin++) {
+    int first = bin * count / bins, end = (bin + 1) * count / bins;
+    float sum = 0;
+    for (int i = first; i < end; i++)
+      sum += positions[order[i]];
+    for (int i = first; i < end; i++)
+      positions[order[i]] -= sum / (float)(end - first);
+  }
 }
 
 /* The times of a cluster's matched spikes, in order. Detection alone misses those that collide. */
@@ -134,7 +157,7 @@ static GArray *list_times(const GPtrArray *cluster) {
     if (snippet->unit >= 0)
       g_array_append_val(times, snippet->time);
   }
-  g_array_sort(times, compare_times);
+  g_array_sort(times, rv_order_doubles);
   return times;
 }
 
@@ -162,31 +185,37 @@ static gboolean are_refractory(const RvStream *stream, const GPtrArray *first,
   double observed = rates[0] * (edges_ms[1] - edges_ms[0]);
   double expected = MAX(rates[1], rates[2]) * (edges_ms[1] - edges_ms[0]);
   double followers = rates[1] * (edges_ms[2] - edges_ms[1]);
-  gboolean burst =
-      followers > MAX(least_expected, 0.4 * MIN(ours->len, theirs->len)) && rates[1] > 3 * rates[2];
+  gboolean burst = followers > MAX(LEAST_FOLLOWERS, 0.4 * MIN(ours->len, theirs->len)) &&
+                   rates[1] > 3 * rates[2];
   return observed < 0.2 * (burst ? expected : expected - least_expected);
 }
 
 static gboolean are_one_unit(const Merging *work, int a, int b, float likeness) {
   const GPtrArray *first = work->clusters->pdata[a];
   const GPtrArray *second = work->clusters->pdata[b];
-  if (work->stream->drift && take_over(first, second, likeness < LEAST_LIKENESS ? 0.3F : 0.6F))
+  int count = (int)(first->len + second->len);
+  g_autofree int *order = work->stream->drift ? order_by_shift(first, second) : NULL;
+  if (order && take_over(order, (int)first->len, count, likeness < LEAST_LIKENESS ? 0.3F : 0.6F))
     return TRUE;
-  if (likeness < LEAST_LIKENESS)
+  if (likeness < LEAST_LIKENESS ||
+      fabsf(logf(work->means[a].energy / work->means[b].energy)) > 2 * logf(MOST_SIZE_RATIO))
     return FALSE;
   if (are_refractory(work->stream, first, second,
                      likeness > CLOSE_LIKENESS ? LEAST_EXPECTED : 1.5 * LEAST_EXPECTED))
     return TRUE;
   Line line = {0};
   draw_line(work->stream->layout, &work->means[a], &work->means[b], &line);
-  int count = (int)(first->len + second->len);
   g_autofree float *positions = g_new(float, count);
   project(work->stream, &line, first, 0, positions);
   project(work->stream, &line, second, 1, positions + first->len);
+  if (order)
+    level(positions, order, count);
   float distance = rv_quantile(positions + first->len, (int)second->len, 0.5) -
                    rv_quantile(positions, (int)first->len, 0.5);
   if (distance < 2)
     return TRUE;
+  if (distance > APART && likeness < CLOSE_LIKENESS)
+    return FALSE;
   /* A handful of spikes cannot show a significant gap, however far away they lie. */
   float evidence = MIN(rv_setting(work->stream->job, RV_SET_SPLIT),
                        0.7F * sqrtf((float)MIN(first->len, second->len)));

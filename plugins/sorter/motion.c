@@ -5,6 +5,7 @@
 
 #define STENCIL 14
 #define FIELD_UM 30.0F
+#define FADE_UM 80.0F
 #define BUMP_UM 8.0F
 
 /* A site's nearest, and the inverse of the covariance that a smooth field has among them. */
@@ -21,24 +22,26 @@ static float between(const float *values, int count, float position) {
          (position - (float)below) * (values[MIN(below + 1, count - 1)] - values[below]);
 }
 
-float rv_drift_between_blocks(const RvDrift *drift, const float *shifts, float y) {
-  return between(shifts, drift->blocks, (y - drift->first_y) / drift->block_um);
+float rv_drift_in_bin(const RvDrift *drift, int bin, RvPlace place) {
+  return between(drift->shifts +
+                     (bin * drift->shanks + place.shank % drift->shanks) * drift->blocks,
+                 drift->blocks, (place.y - drift->first_y) / drift->block_um);
 }
 
-float rv_drift_at(const RvDrift *drift, double when, float y) {
+float rv_drift_at(const RvDrift *drift, double when, RvPlace place) {
   double bin = when * drift->bins - 0.5;
   int below = CLAMP((int)bin, 0, drift->bins - 1);
   float ends[2];
   for (int i = 0; i < 2; i++)
-    ends[i] = rv_drift_between_blocks(
-        drift, drift->shifts + MIN(below + i, drift->bins - 1) * drift->blocks, y);
+    ends[i] = rv_drift_in_bin(drift, MIN(below + i, drift->bins - 1), place);
   return between(ends, 2, (float)(bin - below));
 }
 
-float rv_chunk_get_shift(const RvChunk *chunk, float y) {
+float rv_chunk_get_shift(const RvChunk *chunk, RvPlace place) {
   const RvStream *stream = chunk->stream;
   double middle = (double)chunk->start + RV_ROWS / 2.0;
-  return stream->drift ? rv_drift_at(stream->drift, middle / RV_CORE / stream->chunk_count, y) : 0;
+  return stream->drift ? rv_drift_at(stream->drift, middle / RV_CORE / stream->chunk_count, place)
+                       : 0;
 }
 
 int rv_drift_get_bumps(const RvDrift *drift, float shift, float heights[RV_BUMPS]) {
@@ -98,16 +101,28 @@ static int find_nearest(const RvStream *stream, int site, RvPlace place) {
   return site;
 }
 
+/* Sites that have moved off the end of a shank would all repeat its last one, noise and all. */
+static float fade(const RvLayout *layout, const RvStencil *stencil, float y) {
+  float below = INFINITY, above = INFINITY;
+  for (int i = 0; i < stencil->count; i++) {
+    below = MIN(below, layout->places[stencil->sites[i]].y - y);
+    above = MIN(above, y - layout->places[stencil->sites[i]].y);
+  }
+  return CLAMP(1 - MAX(below, above) / FADE_UM, 0, 1);
+}
+
 static void interpolate_site(const RvChunk *chunk, int site, RvFootprint *footprint) {
   const RvLayout *layout = chunk->stream->layout;
   RvPlace place = layout->places[site];
-  place.y += rv_chunk_get_shift(chunk, place.y);
+  place.y += rv_chunk_get_shift(chunk, place);
   const RvStencil *stencil = &chunk->stream->stencils[find_nearest(chunk->stream, site, place)];
+  float share = fade(layout, stencil, place.y);
   footprint->count = stencil->count;
   for (int i = 0; i < stencil->count; i++) {
     footprint->channels[i] = layout->channels[stencil->sites[i]];
     rv_add_scaled(footprint->weights, stencil->inverse[i],
-                  field_covariance(place, layout->places[stencil->sites[i]]), stencil->count);
+                  share * field_covariance(place, layout->places[stencil->sites[i]]),
+                  stencil->count);
   }
 }
 

@@ -11,6 +11,10 @@
 
 #define LEAST_RATE_HZ 5000
 #define MOST_RATE_HZ 500000
+/* The filters blank both ends, and less would leave no room for a spike. */
+#define LEAST_ROWS (2 * RV_WINDOW)
+/* Changes with what the stages give, so that none kept by an earlier build is mixed in. */
+#define STAGE_REVISION "2"
 
 typedef struct {
   RvChain *chain;
@@ -27,10 +31,6 @@ static void sort_clear(Sort *sort) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sort, sort_clear)
 
-static int count_templates(const Sort *sort) {
-  return (int)(g_variant_get_size(sort->templates) / sizeof(RvTemplate));
-}
-
 static GVariant *run_calibrate(RvJob *job, gpointer sort, GError **error) {
   rv_job_progress(job, "Measuring noise", 0);
   return rv_calibrate(((Sort *)sort)->stream, error);
@@ -44,9 +44,13 @@ static GVariant *run_learn(RvJob *job, gpointer sort, GError **error) {
   return rv_learn(((Sort *)sort)->stream, error);
 }
 
-static GVariant *run_match(RvJob *job, gpointer data, GError **error) {
-  const Sort *sort = data;
-  return rv_match(sort->stream, g_variant_get_data(sort->templates), count_templates(sort), error);
+/* Not a cached stage: that would hold every spike twice. */
+static RvSpikes *match(const Sort *sort, GError **error) {
+  gint64 start = g_get_monotonic_time();
+  g_autoptr(GArray) templates = rv_unpack_templates(sort->templates);
+  RvSpikes *spikes = rv_match(sort->stream, templates, error);
+  rv_job_add_time(sort->stream->job, "match", start);
+  return spikes;
 }
 
 /* Leaves the stream calibrated. */
@@ -58,13 +62,21 @@ static gboolean begin(Sort *sort, RvJob *job, RvRecording *recording, GError **e
   g_autofree char *fingerprint = rv_recording_get_fingerprint(recording, error);
   if (!fingerprint)
     return FALSE;
-  sort->chain = rv_chain_new(job, rv_sorter_params, fingerprint);
+  g_autofree char *input = g_strconcat(fingerprint, " " STAGE_REVISION, NULL);
+  sort->chain = rv_chain_new(job, rv_sorter_params, input);
   sort->stream = rv_stream_new(job, recording);
   sort->calibration = rv_chain_run(sort->chain, "calibrate", run_calibrate, sort, error);
   if (!sort->calibration)
     return FALSE;
   rv_stream_calibrate(sort->stream, g_variant_get_data(sort->calibration));
   return TRUE;
+}
+
+static gboolean check_length(const RvStream *stream, GError **error) {
+  const RvRecording *recording = stream->recording;
+  return recording->samples >= (gint64)LEAST_ROWS * stream->step ||
+         rv_fail(error, "%s: it lasts only %.2g ms, which is too short to sort", recording->path,
+                 1e3 * (double)recording->samples / recording->rate);
 }
 
 static void note_channels(const RvStream *stream, RvChannelState state, const char *kind) {
@@ -77,12 +89,22 @@ static void note_channels(const RvStream *stream, RvChannelState state, const ch
                 stream->recording->path, kind, list->str);
 }
 
+static void note_unused_channels(const RvStream *stream) {
+  if (stream->layout->count == 0) {
+    rv_job_note(stream->job,
+                "%s: there is no signal to sort: every channel is flat, disabled or not a number",
+                stream->recording->path);
+    return;
+  }
+  note_channels(stream, RV_CHANNEL_DEAD, "dead");
+  note_channels(stream, RV_CHANNEL_NOISY, "noisy");
+}
+
 static RvSpikes *sort_recording(RvJob *job, RvRecording *recording, GError **error) {
   g_auto(Sort) sort = {0};
-  if (!begin(&sort, job, recording, error))
+  if (!begin(&sort, job, recording, error) || !check_length(sort.stream, error))
     return NULL;
-  note_channels(sort.stream, RV_CHANNEL_DEAD, "dead");
-  note_channels(sort.stream, RV_CHANNEL_NOISY, "noisy");
+  note_unused_channels(sort.stream);
   sort.drift = rv_chain_run(sort.chain, "drift", run_drift, &sort, error);
   if (!sort.drift)
     return NULL;
@@ -91,12 +113,7 @@ static RvSpikes *sort_recording(RvJob *job, RvRecording *recording, GError **err
   if (drift->bins > 0)
     rv_job_note(job, "%s: correcting %.0f µm of drift", recording->path, drift->high - drift->low);
   sort.templates = rv_chain_run(sort.chain, "learn", run_learn, &sort, error);
-  if (!sort.templates)
-    return NULL;
-  g_autoptr(GVariant) matched = rv_chain_run(sort.chain, "match", run_match, &sort, error);
-  return matched ? rv_unpack_spikes(sort.stream, g_variant_get_data(sort.templates),
-                                    count_templates(&sort), matched)
-                 : NULL;
+  return sort.templates ? match(&sort, error) : NULL;
 }
 
 static RvPreview *preview_recording(RvJob *job, RvRecording *recording, const RvSorting *sorting,

@@ -12,7 +12,7 @@ typedef struct {
   RvPreview *preview;
   gint64 first_row;
   GArray **detections; /* [chunk] */
-  GError **errors;     /* [chunk] */
+  int chunks;
 } Previewing;
 
 /* Interpolates the chunk's part of the preview back to the recording's rate. Column i of the
@@ -44,18 +44,16 @@ static void fill_signal(RvChunk *chunk, RvBuffer *signal, int count, const int *
   }
 }
 
-static void preview_chunk(gpointer data, int index, int thread) {
-  const Previewing *work = data;
+static gboolean preview_chunk(const Previewing *work, int index, RvChunk *chunk, GError **error) {
   const RvLayout *layout = work->stream->layout;
   RvPreview *preview = work->preview;
-  RvChunk *chunk = &work->stream->chunks[thread];
-  if (!rv_chunk_load(chunk, work->first_row + (gint64)index * RV_CORE - RV_MARGIN,
-                     &work->errors[index]))
-    return;
+
+  if (!rv_chunk_load(chunk, work->first_row + (gint64)index * RV_CORE - RV_MARGIN, error))
+    return FALSE;
   fill_signal(chunk, chunk->filtered, preview->channel_count, NULL, preview,
               preview->signals[RV_SIGNAL_FILTERED]);
   if (layout->count == 0)
-    return;
+    return TRUE;
   fill_signal(chunk, chunk->white, layout->count, layout->channels, preview,
               preview->signals[RV_SIGNAL_WHITENED]);
   g_autoptr(GArray) events = rv_detect(&work->detector, chunk);
@@ -66,6 +64,7 @@ static void preview_chunk(gpointer data, int index, int thread) {
     if (detection.time >= preview->start && detection.time < preview->start + preview->count)
       g_array_append_val(work->detections[index], detection);
   }
+  return TRUE;
 }
 
 static gboolean fill_raw(const RvRecording *recording, RvPreview *preview, GError **error) {
@@ -79,32 +78,39 @@ static gboolean fill_raw(const RvRecording *recording, RvPreview *preview, GErro
   return TRUE;
 }
 
+/* The last task is the raw signal, which keeps a second thread busy beside a single chunk. */
+static gboolean preview_part(gpointer data, int index, int thread, GError **error) {
+  const Previewing *work = data;
+  return index < work->chunks ? preview_chunk(work, index, &work->stream->chunks[thread], error)
+                              : fill_raw(work->stream->recording, work->preview, error);
+}
+
 static int by_time(gconstpointer a, gconstpointer b) {
   return RV_COMPARE(((const RvDetection *)a)->time, ((const RvDetection *)b)->time);
 }
 
-static gboolean fill_processed(RvStream *stream, RvPreview *preview, GError **error) {
+static gboolean fill_signals(RvStream *stream, RvPreview *preview, GError **error) {
   RvJob *job = stream->job;
   gint64 first_row = preview->start / stream->step;
   int chunks = (int)RV_GROUPS(preview->start + preview->count - first_row * stream->step,
                               (gint64)RV_CORE * stream->step);
   g_autoptr(GPtrArray) detections = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-  g_autofree GError **errors = g_new0(GError *, chunks);
+
   for (int i = 0; i < chunks; i++)
     g_ptr_array_add(detections, g_array_new(FALSE, FALSE, sizeof(RvDetection)));
   Previewing work = {.stream = stream,
                      .preview = preview,
                      .first_row = first_row,
                      .detections = (GArray **)detections->pdata,
-                     .errors = errors};
+                     .chunks = chunks};
   rv_detector_init(&work.detector, stream, rv_setting(job, RV_SET_THRESHOLD),
                    rv_choice(job, RV_SET_POLARITY) == RV_POLARITY_BOTH);
-  rv_parallel_for(job->device, chunks, preview_chunk, &work);
+  gboolean ok = rv_job_for_each(job, chunks + 1, preview_part, &work, error);
   rv_detector_clear(&work.detector);
   for (int i = 0; i < chunks; i++)
     g_array_append_vals(preview->detections, work.detections[i]->data, work.detections[i]->len);
   g_array_sort(preview->detections, by_time);
-  return rv_take_first_error(errors, chunks, error) && rv_job_check(job, error);
+  return ok;
 }
 
 /* Whitens a template as the signal was: in space, then in time. The result is [site][sample]. */
@@ -171,7 +177,7 @@ RvPreview *rv_make_preview(RvStream *stream, const RvSorting *sorting, gint64 st
     preview->signals[signal] = g_new0(float, preview->count * preview->channel_count);
   for (int c = 0; c < preview->channel_count; c++)
     preview->states[c] = stream->calibration->channels[c].state;
-  if (!fill_raw(stream->recording, preview, error) || !fill_processed(stream, preview, error))
+  if (!fill_signals(stream, preview, error))
     return NULL;
   if (sorting && sorting->spikes->channel_count == preview->channel_count)
     fill_residual(stream, sorting->spikes, preview);

@@ -4,7 +4,6 @@
 
 #include "detect.h"
 #include "numeric.h"
-#include "settings.h"
 
 #define ROUNDS 3
 #define COLLISION_TICKS (32 * RV_TICKS)
@@ -59,7 +58,7 @@ static int claim_wave(const Pursuit *pursuit, const RvEvent *event, int *busy) {
 
 /* Runs the tasks in waves of independent ones, which comes to the same as one after another.
  * Within a wave they go by section, so that templates stay in the cache. */
-static void run_tasks(Pursuit *pursuit) {
+static void run_tasks(Pursuit *pursuit, const RvKernel *kernel) {
   const RvMatcher *matcher = pursuit->matcher;
   const RvStream *stream = matcher->stream;
   RvChunk *chunk = pursuit->chunk;
@@ -87,12 +86,14 @@ static void run_tasks(Pursuit *pursuit) {
                     rv_upload(chunk->device, &chunk->events, pursuit->events->data, size),
                     NULL,
                     stream->interpolator->data,
-                    1 / rv_square(rv_setting(stream->job, RV_SET_AMPLITUDE_SPREAD))};
+                    matcher->stiffness,
+                    matcher->exposures ? matcher->exposures->data : NULL,
+                    (int)pursuit->events->len / 2};
   for (int first = 0, end = 0; first < count; first = end) {
     while (end < count && (int)waves[order[end]] == (int)waves[order[first]])
       end++;
     args.tasks = uploaded + first;
-    rv_launch(chunk->device, &rv_fit, end - first, &args);
+    rv_launch(chunk->device, kernel, end - first, &args);
   }
   rv_buffer_read(chunk->device, chunk->events, 0, pursuit->events->data, size);
   g_array_set_size(pursuit->tasks, 0);
@@ -147,35 +148,51 @@ static void queue_candidates(Pursuit *pursuit, int round) {
   }
 }
 
-/* Queues the events that lie this near another, where one of the two is from `round` or later. */
-static void queue_collisions(Pursuit *pursuit, int round, int ticks, float um) {
-  const RvSection *sections = pursuit->matcher->stream->layout->sections;
-  guint count = pursuit->events->len;
-  g_autofree gboolean *collides = g_new0(gboolean, count + 1);
-  for (guint i = 0; i < count; i++) {
-    const RvEvent *a = event_at(pursuit, i);
-    for (guint j = i + 1; j < count && event_at(pursuit, j)->tick - a->tick < ticks; j++) {
-      const RvEvent *b = event_at(pursuit, j);
-      if (MAX(a->round, b->round) >= round &&
-          rv_distance(sections[a->section].centre, sections[b->section].centre) < um)
+/* Which events lie this near another, where one of the two is from `round` or later. */
+static gboolean *find_collisions(const RvMatcher *matcher, const GArray *events, int round,
+                                 int ticks, float um) {
+  const RvSection *sections = matcher->stream->layout->sections;
+  const RvEvent *list = (const RvEvent *)events->data;
+  gboolean *collides = g_new0(gboolean, events->len);
+  for (guint i = 0; i < events->len; i++)
+    for (guint j = i + 1; j < events->len && list[j].tick - list[i].tick < ticks; j++)
+      if (MAX(list[i].round, list[j].round) >= round &&
+          rv_distance(sections[list[i].section].centre, sections[list[j].section].centre) < um)
         collides[i] = collides[j] = TRUE;
-    }
-    if (collides[i])
+  return collides;
+}
+
+static void queue_chosen(Pursuit *pursuit, const gboolean *chosen) {
+  for (guint i = 0; i < pursuit->events->len; i++)
+    if (chosen[i])
       queue(pursuit, i);
+}
+
+/* Each spike gets a blank event, for a guest. */
+static void uncover(Pursuit *pursuit) {
+  for (guint i = 0, count = pursuit->events->len; i < count; i++) {
+    g_array_append_val(pursuit->events, (RvEvent){.unit = -1});
+    queue(pursuit, i);
   }
+  run_tasks(pursuit, &rv_uncover);
+  tidy(pursuit);
 }
 
 static void pursue(Pursuit *pursuit) {
   for (int round = 0; pursuit->matcher->count > 0 && round < ROUNDS; round++) {
     queue_candidates(pursuit, round);
-    run_tasks(pursuit);
+    run_tasks(pursuit, &rv_fit);
     tidy(pursuit);
     for (int refit = 0; refit < 2; refit++) {
-      queue_collisions(pursuit, round, COLLISION_TICKS, COLLISION_UM);
-      run_tasks(pursuit);
+      g_autofree gboolean *collides =
+          find_collisions(pursuit->matcher, pursuit->events, round, COLLISION_TICKS, COLLISION_UM);
+      queue_chosen(pursuit, collides);
+      run_tasks(pursuit, &rv_fit);
       tidy(pursuit);
     }
   }
+  if (pursuit->matcher->exposures)
+    uncover(pursuit);
 }
 
 GArray *rv_pursue(const RvMatcher *matcher, RvChunk *chunk) {
@@ -187,17 +204,25 @@ GArray *rv_pursue(const RvMatcher *matcher, RvChunk *chunk) {
                      g_array_new(FALSE, FALSE, sizeof(RvEvent)),
                      tasks};
   pursue(&pursuit);
+
   return pursuit.events;
 }
 
-void rv_release_coincident(const RvMatcher *matcher, RvChunk *chunk, GArray *events) {
+void rv_release_spikes(const RvMatcher *matcher, RvChunk *chunk, GArray *events,
+                       const gboolean *chosen) {
   g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(RvTask));
   Pursuit pursuit = {matcher, chunk, rv_matcher_get_bank(matcher, chunk), -1, events, tasks};
-  queue_collisions(&pursuit, 0, COINCIDENCE_TICKS, COINCIDENCE_UM);
+  queue_chosen(&pursuit, chosen);
   for (guint i = 0; i < tasks->len; i++)
     g_array_index(tasks, RvTask, i).limit = 0;
-  run_tasks(&pursuit);
+  run_tasks(&pursuit, &rv_fit);
   tidy(&pursuit);
+}
+
+void rv_release_coincident(const RvMatcher *matcher, RvChunk *chunk, GArray *events) {
+  g_autofree gboolean *coincides =
+      find_collisions(matcher, events, 0, COINCIDENCE_TICKS, COINCIDENCE_UM);
+  rv_release_spikes(matcher, chunk, events, coincides);
 }
 
 typedef struct {
@@ -227,7 +252,7 @@ static void explain_berths(gpointer data, int index, int thread) {
     queue(&pursuit, berth);
   }
   g_autoptr(GArray) berths = g_array_copy(events);
-  run_tasks(&pursuit);
+  run_tasks(&pursuit, &rv_fit);
   pursue(&pursuit);
 
   RvExplanation *explanations = work->explanations + pursuit.explained;
@@ -236,9 +261,13 @@ static void explain_berths(gpointer data, int index, int thread) {
     if (berth >= berths->len)
       continue;
     RvExplanation *explanation = &explanations[berth];
-    float rate = matcher->templates[event_at(&pursuit, i)->unit].rate;
-    explanation->rate = explanation->parts++ ? MIN(explanation->rate, rate) : rate;
-    explanation->amplitude += event_at(&pursuit, i)->amplitude;
+    const RvEvent *part = event_at(&pursuit, i);
+    const RvTemplate *template = &matcher->templates[part->unit];
+    float energy = rv_square(part->amplitude) * template->mean.energy;
+    explanation->parts++;
+    explanation->amplitude += part->amplitude;
+    explanation->energy += energy;
+    explanation->rate += energy / explanation->energy * (template->rate - explanation->rate);
   }
   const gint16 *left = rv_chunk_cut(chunk, berths, RV_SIGNAL_RESIDUAL, RV_BASIS);
   for (guint row = 0; row < berths->len * RV_BASIS; row++)
@@ -249,9 +278,9 @@ static void explain_berths(gpointer data, int index, int thread) {
           rv_square((float)left[row * stream->span + i] / RV_SNIPPET_SCALE);
 }
 
-RvExplanation *rv_explain_templates(const RvMatcher *matcher) {
+RvExplanation *rv_explain_templates(const RvStream *stream, const GArray *templates) {
+  g_autoptr(RvMatcher) matcher = rv_matcher_new(stream, templates, TRUE);
   Explaining work = {matcher, g_new0(RvExplanation, matcher->count)};
-  rv_parallel_for(matcher->stream->job->device, RV_GROUPS(matcher->count, BERTHS), explain_berths,
-                  &work);
+  rv_parallel_for(stream->job->device, RV_GROUPS(matcher->count, BERTHS), explain_berths, &work);
   return work.explanations;
 }

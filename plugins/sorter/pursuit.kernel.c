@@ -37,10 +37,12 @@ RV_KERNEL(rv_expand, RvExpandArgs) {
 /* The first of the RV_RUN rows that a waveform at this tick may start on. */
 RV_DEVICE int first_row(int tick) { return tick / RV_TICKS - RV_BEFORE - 3; }
 
-/* Adds `sign` times an event's waveform to the residual. */
-RV_DEVICE void add_spike(const RvFitArgs *a, RvEvent event, float sign) {
+/* Adds `sign` times an event's waveform to the residual, and returns what that adds to its energy.
+ */
+RV_DEVICE float add_spike(const RvFitArgs *a, RvEvent event, float sign) {
   if (event.unit < 0)
-    return;
+    return 0;
+  rv_vf change = rv_splat(0);
   RV_SHARED float taps[RV_RUN * RV_WIDTH];
   const float *column = a->interpolator + RV_CENTRE_POSITION + event.tick % RV_TICKS;
   EACH_OF_RUN(k)
@@ -54,40 +56,64 @@ RV_DEVICE void add_spike(const RvFitArgs *a, RvEvent event, float sign) {
       Run run;
       EACH_OF_RUN(r) run.row[r] = rv_load(x + (row + r) * RV_WIDTH);
       run_correlate(&run, wave + row * RV_WIDTH, RV_WIDTH, taps, RV_RUN);
+      EACH_OF_RUN(r) {
+        rv_vf old = rv_load(x + (row + r) * RV_WIDTH);
+        change += (run.row[r] - old) * (run.row[r] + old);
+      }
       run_store(x + row * RV_WIDTH, &run);
     }
   }
+  return rv_sum(change);
 }
 
-/* The best time near the event's for one template, and its amplitude and gain there. The gain is
- * the fall in the residual's energy, less what the priors on amplitude and rate charge. */
-RV_DEVICE RvEvent try_template(const RvFitArgs *a, RvEvent event, int unit, float *score) {
+/* A template's products with the residual, as it starts on each of RV_RUN rows. */
+RV_DEVICE void correlate_template(const RvFitArgs *a, int unit, int row, float *lags) {
   RvTemplateInfo info = a->bank.info[unit];
   Run run = run_zero();
   for (int slot = info.first_slot; slot < info.last_slot; slot++)
-    run_correlate(&run, a->residual + row_offset(a->bank.slot_blocks[slot], first_row(event.tick)),
-                  RV_WIDTH, a->bank.waves + (slot * RV_WAVE_PITCH + RV_RUN) * RV_WIDTH, RV_WINDOW);
-  float lags[RV_RUN];
+    run_correlate(&run, a->residual + row_offset(a->bank.slot_blocks[slot], row), RV_WIDTH,
+                  a->bank.waves + (slot * RV_WAVE_PITCH + RV_RUN) * RV_WIDTH, RV_WINDOW);
   EACH_OF_RUN(r) lags[r] = rv_sum(run.row[r]);
+}
 
+RV_DEVICE rv_vf interpolate(const RvFitArgs *a, const float *lags, int position) {
+  rv_vf product = rv_splat(0);
+  EACH_OF_RUN(r) product += rv_load(a->interpolator + r * RV_POSITIONS + position) * lags[r];
+  return product;
+}
+
+RV_DEVICE int find_lane(rv_vf values, float value) {
+  return rv_lowest_bit(rv_bits(values == value) | 1U << (RV_WIDTH - 1));
+}
+
+/* What the priors on amplitude and rate charge for an event. */
+RV_DEVICE float charge(const RvFitArgs *a, RvEvent event) {
+  return event.unit < 0 ? 0
+                        : a->stiffness * (event.amplitude - 1) * (event.amplitude - 1) +
+                              a->bank.info[event.unit].penalty;
+}
+
+/* The best time near the event's for one template, and its amplitude and gain there. The gain is
+ * the fall in the residual's energy, less the charge. */
+RV_DEVICE RvEvent try_template(const RvFitArgs *a, RvEvent event, int unit, float *score) {
+  float lags[RV_RUN];
+  correlate_template(a, unit, first_row(event.tick), lags);
   rv_vf best = rv_splat(-INFINITY);
   rv_vi where = rv_splat_int(0);
   for (int position = 0; position < RV_POSITIONS; position += RV_WIDTH) {
-    rv_vf product = rv_splat(0);
-    EACH_OF_RUN(r) product += rv_load(a->interpolator + r * RV_POSITIONS + position) * lags[r];
+    rv_vf product = interpolate(a, lags, position);
     where = rv_select_int(product > best, rv_lanes() + position, where);
     best = rv_max(product, best);
   }
   float product = rv_largest(best);
-  int position = rv_pick_int(where, rv_lowest_bit(rv_bits(best == product) | 1U << (RV_WIDTH - 1)));
+  int position = rv_pick_int(where, find_lane(best, product));
   float energy = a->bank.energies[unit];
   float amplitude = (product + a->stiffness) / (energy + a->stiffness);
   amplitude = RV_MIN(RV_MAX(amplitude, LEAST_AMPLITUDE), MOST_AMPLITUDE);
   event.tick += position - RV_CENTRE_POSITION - event.tick % RV_TICKS;
   event.unit = event.seed = unit;
   event.amplitude = amplitude;
-  event.gain = amplitude * (2 * product - amplitude * energy) -
-               a->stiffness * (amplitude - 1) * (amplitude - 1) - info.penalty;
+  event.gain = amplitude * (2 * product - amplitude * energy) - charge(a, event);
   *score = product / sqrtf(energy);
   return event;
 }
@@ -123,4 +149,75 @@ RV_KERNEL(rv_fit, RvFitArgs) {
   event = best_rival(a, event, task.limit);
   add_spike(a, event, -1);
   RV_ONCE { a->events[task.event] = event; }
+}
+
+/* The best place for a guest among RV_POSITIONS around `rows` after its host, if it betters `best`.
+ * Its gain counts only the energy that the host cannot take up. */
+RV_DEVICE RvEvent try_guest(const RvFitArgs *a, RvEvent host, int rival, int rows, RvEvent best) {
+  int unit = a->bank.rivals[rival];
+  int first_lag = rows * RV_TICKS - RV_CENTRE_POSITION - host.tick % RV_TICKS;
+  const float *exposures =
+      a->exposures + rival * RV_EXPOSURE_LAGS + RV_EXPOSURE_LAGS / 2 + first_lag;
+  float lags[RV_RUN];
+  correlate_template(a, unit, first_row(host.tick) + rows, lags);
+  for (int position = 0; position < RV_POSITIONS; position += RV_WIDTH) {
+    rv_vf pull = interpolate(a, lags, position) + a->stiffness;
+    rv_vf amplitude =
+        pull / (rv_load(exposures + position) * a->bank.energies[unit] + a->stiffness);
+    rv_vf gains = rv_select(amplitude > LEAST_AMPLITUDE, amplitude * pull, rv_splat(-INFINITY)) -
+                  (a->stiffness + a->bank.info[unit].penalty);
+    if (!rv_bits(gains > best.gain))
+      continue;
+    best.gain = rv_largest(gains);
+    int lane = find_lane(gains, best.gain);
+    best.unit = best.seed = unit;
+    best.tick = host.tick + first_lag + position + lane;
+    best.amplitude = RV_MIN(rv_pick(amplitude, lane), MOST_AMPLITUDE);
+  }
+  return best;
+}
+
+/* A guess this close to paying is worth an exact fit. */
+#define PROMISING_GAIN (-7.0F)
+#define JOINT_STEPS 3
+/* The share of a host's energy that may vary as a guest would have it. */
+#define HOST_VARIATION 0.0005F
+/* Twice the log of how much likelier a spike is taken to be at the time of a neighbour's. */
+#define SYNCHRONY 3.0F
+
+/* Fits a spike again, as any rival of `seed`. Returns what that adds to energy and charges. */
+RV_DEVICE float refit(const RvFitArgs *a, RvEvent *event, int seed, int limit) {
+  float cost = add_spike(a, *event, 1) - charge(a, *event);
+  event->seed = seed;
+  *event = best_rival(a, *event, limit);
+  add_spike(a, *event, -1);
+  return cost - event->gain;
+}
+
+RV_KERNEL(rv_uncover, RvFitArgs) {
+  RvTask task = a->tasks[group];
+  RvEvent alone = a->events[task.event];
+  RvEvent guest = no_spike(alone);
+  guest.gain = PROMISING_GAIN;
+  RvTemplateInfo info = a->bank.info[alone.unit];
+  for (int rival = info.first_rival + 1; rival < info.last_rival; rival++)
+    for (int rows = -2; rows <= 2 && a->bank.rivals[rival] < task.limit; rows += 4)
+      guest = try_guest(a, alone, rival, rows, guest);
+  if (guest.unit < 0)
+    return;
+
+  RvEvent host = alone;
+  float cost = add_spike(a, guest, -1) + charge(a, guest);
+  for (int step = 0; step < JOINT_STEPS; step++)
+    cost += refit(a, step % 2 ? &guest : &host, alone.unit, task.limit);
+  if (cost + HOST_VARIATION * a->bank.energies[alone.unit] < SYNCHRONY && host.unit != guest.unit) {
+    RV_ONCE {
+      a->events[task.event] = host;
+      a->events[task.event + a->guests] = guest;
+    }
+    return;
+  }
+  add_spike(a, guest, 1);
+  add_spike(a, host, 1);
+  add_spike(a, alone, -1);
 }

@@ -1,7 +1,8 @@
 /* Turning what was matched into an RvSpikes, at the recording's own rate and channels. */
+#include "result.h"
+
 #include "detect.h"
 #include "drift.h"
-#include "match.h"
 #include "numeric.h"
 
 /* The part of a waveform that is saved, in rows. */
@@ -10,11 +11,22 @@
 /* Past this, the whitening is too large to save as a full matrix. */
 #define MOST_DENSE_CHANNELS 4096
 
+/* No neuron fires twice within this; such a pair is one spike that was fitted twice. */
+#define DUPLICATE_MS 0.5
+
+/* A template on its way to being saved. */
 typedef struct {
-  int number;  /* among the saved templates */
   float delay; /* from a spike's tick to its peak, in samples */
-  float peak;  /* of a spike whose amplitude is 1 */
+  gint64 count, shadowed, latest;
+  double amplitude_sum;
+  int number; /* among the saved templates, or -1 */
+  float peak; /* of a spike whose amplitude is 1 */
 } Saved;
+
+static const RvSection *get_section(const RvHarvest *harvest, const RvStream *stream, int unit) {
+  return &stream->layout
+              ->sections[g_array_index(harvest->templates, RvTemplate, unit).mean.section];
+}
 
 /* The basis at the recording's rate, as [component][sample], from `delay` samples late. */
 static float *upsample_basis(const RvStream *stream, int components, float delay) {
@@ -49,12 +61,12 @@ static float find_delay(const RvStream *stream, const RvShape *shape, int sites)
   return delay * (float)stream->step;
 }
 
-static Saved save_template(const RvStream *stream, const RvSection *section, const RvTally *tally,
-                           RvSpikes *spikes) {
-  Saved saved = {spikes->template_count++, find_delay(stream, &tally->sum, section->count), 0};
+static void save_template(const RvStream *stream, const RvSection *section, const RvTally *tally,
+                          Saved *saved, RvSpikes *spikes) {
+  saved->number = spikes->template_count++;
   int samples = spikes->waveform_samples;
   float scale = stream->calibration->noise / RV_SNIPPET_SCALE / (float)tally->averaged;
-  g_autofree float *basis = upsample_basis(stream, RV_BASIS, saved.delay);
+  g_autofree float *basis = upsample_basis(stream, RV_BASIS, saved->delay);
   g_autofree float *dense = g_new0(float, section->count *samples);
   int channels[RV_MAX_SPAN];
   for (int site = 0; site < section->count; site++) {
@@ -64,14 +76,13 @@ static Saved save_template(const RvStream *stream, const RvSection *section, con
                     samples);
   }
   for (int i = 0; i < section->count * samples; i++)
-    saved.peak =
-        MAX(saved.peak, fabsf(dense[i]) * (float)((double)tally->count / tally->amplitude_sum));
-  spikes->waveforms[saved.number] =
+    saved->peak =
+        MAX(saved->peak, fabsf(dense[i]) * (float)((double)saved->count / saved->amplitude_sum));
+  spikes->waveforms[saved->number] =
       rv_waveform_new(dense, channels, section->count, samples, section->count);
   for (int i = 0; i < spikes->feature_channels; i++)
-    spikes->feature_index[saved.number * spikes->feature_channels + i] =
+    spikes->feature_index[saved->number * spikes->feature_channels + i] =
         tally->features[i] < 0 ? -1 : channels[tally->features[i]];
-  return saved;
 }
 
 static void save_calibration(const RvStream *stream, RvSpikes *spikes) {
@@ -97,65 +108,65 @@ static void save_drift(const RvStream *stream, RvSpikes *spikes) {
   const RvDrift *drift = stream->drift;
   double covered = (double)spikes->samples / stream->step / RV_CORE / stream->chunk_count;
   spikes->drift_bins = drift->bins;
-  spikes->drift_blocks = drift->blocks;
-  spikes->drift = g_new(float, drift->bins * drift->blocks);
-  spikes->drift_depths = g_new(float, drift->blocks);
-  for (int block = 0; block < drift->blocks; block++) {
-    float y = spikes->drift_depths[block] = drift->first_y + (float)block * drift->block_um;
+  int traces = spikes->drift_blocks = rv_drift_count_traces(drift);
+  spikes->drift = g_new(float, drift->bins *traces);
+  spikes->drift_depths = g_new(float, traces);
+  for (int trace = 0; trace < traces; trace++) {
+    RvPlace place = {0, drift->first_y + (float)(trace % drift->blocks) * drift->block_um,
+                     trace / drift->blocks};
+    spikes->drift_depths[trace] = place.y;
     for (int bin = 0; bin < drift->bins; bin++)
-      spikes->drift[bin * drift->blocks + block] =
-          rv_drift_at(drift, covered * (bin + 0.5) / drift->bins, y);
+      spikes->drift[bin * traces + trace] =
+          rv_drift_at(drift, covered * (bin + 0.5) / drift->bins, place);
   }
 }
 
-/* Templates' delays differ by a few samples, so the spikes are nearly in order already. */
-static guint32 *order_by_time(gint64 *times, gint64 count) {
-  guint32 *order = g_new(guint32, count + 1);
-  for (gint64 i = 0; i < count; i++) {
-    gint64 time = times[i];
-    gint64 place = i;
-    for (; place > 0 && times[place - 1] > time; place--) {
-      times[place] = times[place - 1];
-      order[place] = order[place - 1];
-    }
-    times[place] = time;
-    order[place] = (guint32)i;
+static int by_time(gconstpointer a, gconstpointer b, gpointer times) {
+  return RV_COMPARE(((gint64 *)times)[*(const guint32 *)a], ((gint64 *)times)[*(const guint32 *)b]);
+}
+
+/* The spikes' times in samples, and their order by those. */
+static guint32 *order_spikes(const RvStream *stream, const GArray *found, const Saved *saved,
+                             gint64 *times, gint64 samples) {
+  guint32 *order = g_new(guint32, found->len + 1);
+  for (guint i = 0; i < found->len; i++) {
+    const RvFound *spike = &g_array_index(found, RvFound, i);
+    times[i] =
+        CLAMP(llround(spike->time * stream->step + saved[spike->unit].delay), 0, samples - 1);
+    order[i] = i;
   }
+  g_qsort_with_data(order, (int)found->len, sizeof *order, by_time, times);
   return order;
 }
 
-static void save_spikes(const RvStream *stream, const Saved *saved, const RvMatch *matches,
-                        const float *features, RvSpikes *spikes) {
-  gint64 count = spikes->count;
-  gsize size = (gsize)spikes->feature_components * spikes->feature_channels;
-  spikes->times = g_new(gint64, count);
-  spikes->templates = g_new(gint32, count);
-  spikes->amplitudes = g_new(float, count);
-  spikes->positions = stream->layout->blind ? NULL : g_new(float, 2 * count);
-  spikes->features = g_new(float, size *count);
-  for (gint64 i = 0; i < count; i++)
-    spikes->times[i] = CLAMP(llround(matches[i].time * stream->step + saved[matches[i].unit].delay),
-                             0, spikes->samples - 1);
-  g_autofree guint32 *order = order_by_time(spikes->times, count);
-  for (gint64 i = 0; i < count; i++) {
-    const RvMatch *match = &matches[order[i]];
-    spikes->templates[i] = saved[match->unit].number;
-    spikes->amplitudes[i] = saved[match->unit].peak * match->amplitude;
-    if (spikes->positions)
-      memcpy(spikes->positions + 2 * i, match->position, sizeof match->position);
-    memcpy(spikes->features + i * size, features + order[i] * size, sizeof(float) * size);
+/* Counts each template's spikes, and sets the times of duplicates to -1. */
+static void count_spikes(const GArray *found, const guint32 *order, double least_interval,
+                         gint64 *times, Saved *saved) {
+  for (guint i = 0; i < found->len; i++) {
+    const RvFound *spike = &g_array_index(found, RvFound, order[i]);
+    Saved *unit = &saved[spike->unit];
+    if (unit->count > 0 && (double)(times[order[i]] - unit->latest) < least_interval) {
+      times[order[i]] = -1;
+      continue;
+    }
+    unit->count++;
+    unit->shadowed += spike->shadowed;
+    unit->amplitude_sum += spike->amplitude;
+    unit->latest = times[order[i]];
   }
 }
 
-RvSpikes *rv_unpack_spikes(const RvStream *stream, const RvTemplate *templates, int count,
-                           GVariant *matched) {
-  g_autoptr(GVariant) tally_bytes = g_variant_get_child_value(matched, 0);
-  g_autoptr(GVariant) matches = g_variant_get_child_value(matched, 1);
-  g_autoptr(GVariant) features = g_variant_get_child_value(matched, 2);
-  const RvTally *tallies = g_variant_get_data(tally_bytes);
+/* A template that has found next to nothing was a few outliers. One that is nearly always shadowed
+ * is the far field of larger units, as whitening or the reference have spread it. */
+static gboolean is_unit(const Saved *saved, const RvTally *tally) {
+  return saved->count >= RV_LEAST_SPIKES && tally->averaged > 0 &&
+         4 * saved->shadowed < 3 * saved->count;
+}
 
-  RvSpikes *spikes = rv_spikes_new(stream->recording);
-  spikes->count = (gint64)(g_variant_get_size(matches) / sizeof(RvMatch));
+/* Numbers them along the probe. */
+static void save_templates(const RvHarvest *harvest, const RvStream *stream, Saved *saved,
+                           RvSpikes *spikes) {
+  int count = (int)harvest->tallies->len;
   spikes->waveform_samples = SAVED_ROWS * stream->step;
   spikes->peak_sample = SAVED_BEFORE * stream->step;
   spikes->waveforms = g_new0(RvWaveform, count);
@@ -164,14 +175,83 @@ RvSpikes *rv_unpack_spikes(const RvStream *stream, const RvTemplate *templates, 
   spikes->feature_index = g_new0(gint32, count * spikes->feature_channels);
   spikes->feature_waveforms = upsample_basis(stream, RV_SAVED_COMPONENTS, 0);
   rv_orthonormalize(spikes->feature_waveforms, RV_SAVED_COMPONENTS, spikes->waveform_samples);
+  g_autofree int *order = rv_order_templates((const RvTemplate *)harvest->templates->data, count);
+  for (int i = 0; i < count; i++) {
+    const RvTally *tally = &g_array_index(harvest->tallies, RvTally, order[i]);
+    if (is_unit(&saved[order[i]], tally))
+      save_template(stream, get_section(harvest, stream, order[i]), tally, &saved[order[i]],
+                    spikes);
+  }
+}
+
+/* Moves to the front of `order` the spikes that are to be saved, and counts them. */
+static guint choose_spikes(const GArray *found, const Saved *saved, const gint64 *times,
+                           guint32 *order) {
+  guint kept = 0;
+  for (guint i = 0; i < found->len; i++) {
+    guint32 spike = order[i];
+    if (times[spike] >= 0 && saved[g_array_index(found, RvFound, spike).unit].number >= 0) {
+      order[i] = order[kept];
+      order[kept++] = spike;
+    }
+  }
+  return kept;
+}
+
+/* Row i becomes what row order[i] was, with no second copy of them all. Spoils `order`. */
+static void permute_rows(float *rows, gsize size, guint32 *order, guint count) {
+  float held[RV_SAVED_COMPONENTS * RV_SAVED_SITES];
+  for (guint first = 0; first < count; first++) {
+    if (order[first] == first)
+      continue;
+    memcpy(held, rows + first * size, sizeof(float) * size);
+    for (guint to = first, from; order[to] != to; to = from) {
+      from = order[to];
+      order[to] = to;
+      memcpy(rows + to * size, from == first ? held : rows + from * size, sizeof(float) * size);
+    }
+  }
+}
+
+static void save_spikes(const GArray *found, const Saved *saved, const gint64 *times,
+                        const guint32 *order, gboolean located, RvSpikes *spikes) {
+  spikes->times = g_new(gint64, spikes->count);
+  spikes->templates = g_new(gint32, spikes->count);
+  spikes->amplitudes = g_new(float, spikes->count);
+  spikes->positions = located ? g_new(float, 2 * spikes->count) : NULL;
+  for (gint64 i = 0; i < spikes->count; i++) {
+    const RvFound *spike = &g_array_index(found, RvFound, order[i]);
+    spikes->times[i] = times[order[i]];
+    spikes->templates[i] = saved[spike->unit].number;
+    spikes->amplitudes[i] = saved[spike->unit].peak * spike->amplitude;
+    if (located)
+      memcpy(spikes->positions + 2 * i, spike->position, sizeof spike->position);
+  }
+}
+
+RvSpikes *rv_harvest_to_spikes(const RvHarvest *harvest, const RvStream *stream, gint64 samples,
+                               float *features) {
+  RvSpikes *spikes = rv_spikes_new(stream->recording);
+  spikes->samples = samples;
+  spikes->features = features;
   save_calibration(stream, spikes);
   if (stream->drift)
     save_drift(stream, spikes);
-  g_autofree Saved *saved = g_new0(Saved, count + 1);
-  for (int i = 0; i < count; i++)
-    if (tallies[i].count > 0)
-      saved[i] = save_template(stream, &stream->layout->sections[templates[i].mean.section],
-                               &tallies[i], spikes);
-  save_spikes(stream, saved, g_variant_get_data(matches), g_variant_get_data(features), spikes);
+
+  g_autofree Saved *saved = g_new0(Saved, harvest->tallies->len + 1);
+  for (int i = 0; i < (int)harvest->tallies->len; i++) {
+    saved[i].number = -1;
+    saved[i].delay = find_delay(stream, &g_array_index(harvest->tallies, RvTally, i).sum,
+                                get_section(harvest, stream, i)->count);
+  }
+  const GArray *found = harvest->spikes;
+  g_autofree gint64 *times = g_new(gint64, found->len + 1);
+  g_autofree guint32 *order = order_spikes(stream, found, saved, times, samples);
+  count_spikes(found, order, DUPLICATE_MS * 1e-3 * spikes->rate, times, saved);
+  save_templates(harvest, stream, saved, spikes);
+  spikes->count = choose_spikes(found, saved, times, order);
+  save_spikes(found, saved, times, order, !stream->layout->blind, spikes);
+  permute_rows(features, (gsize)spikes->feature_components * spikes->feature_channels, order,
+               found->len);
   return spikes;
 }

@@ -5,6 +5,13 @@
 #include "drift.h"
 #include "numeric.h"
 
+RvSnippet rv_snippet_from_event(const RvChunk *chunk, const RvEvent *event, gint16 *values) {
+  RvPlace centre = chunk->stream->layout->sections[event->section].centre;
+  return (RvSnippet){
+      rv_chunk_time(chunk, event->tick), event->section, event->unit, event->amplitude,
+      rv_chunk_get_shift(chunk, centre), values};
+}
+
 RvSiteMap rv_map_sites(const RvLayout *layout, int to, int from) {
   RvSiteMap map = {.count = layout->sections[to].count};
   for (int i = 0; i < map.count; i++)
@@ -88,6 +95,36 @@ RvMean rv_average(const RvStream *stream, const GPtrArray *snippets, int compone
       peak = i;
   int home = stream->layout->section_of[stream->layout->sections[section].sites[peak]];
   return home == section ? mean : average_on(stream, snippets, home, components);
+}
+
+/* Sites with a smaller share of a mean's energy would add only noise to its scatter. */
+#define LEAST_SITE_SHARE 0.02F
+/* How much energy, beyond that of noise, a unit's spikes differ from their mean by. */
+#define MOST_SCATTER 5.0F
+#define MOST_SCATTER_SHARE 0.03F
+
+gboolean rv_are_alike(const RvStream *stream, const GPtrArray *snippets) {
+  RvMean mean = rv_average(stream, snippets, RV_FEATURE_COMPONENTS);
+  g_autofree float *scatters = g_new(float, snippets->len);
+  for (guint s = 0; s < snippets->len; s++) {
+    const RvSnippet *snippet = snippets->pdata[s];
+    RvSiteMap map = rv_map_sites(stream->layout, mean.section, snippet->section);
+    float values[RV_FEATURE_COMPONENTS * RV_MAX_SPAN];
+    read_snippet(snippet, stream->span, &map, values);
+    float excess = 0, product = 0, energy = 1e-6F;
+    for (int i = 0; i < map.count; i++) {
+      if (site_energy(&mean.shape, i, RV_FEATURE_COMPONENTS) < LEAST_SITE_SHARE * mean.energy)
+        continue;
+      for (int c = 0; c < RV_FEATURE_COMPONENTS; c++) {
+        excess += rv_square(values[c * map.count + i]) - 1;
+        product += values[c * map.count + i] * mean.shape.values[c][i];
+        energy += rv_square(mean.shape.values[c][i]);
+      }
+    }
+    scatters[s] = excess - product * product / energy;
+  }
+  return rv_quantile(scatters, (int)snippets->len, 0.5) <
+         MOST_SCATTER + MOST_SCATTER_SHARE * mean.energy;
 }
 
 float rv_mean_dot(const RvLayout *layout, const RvMean *a, const RvMean *b) {
@@ -279,4 +316,11 @@ int rv_template_get_heights(const RvTemplate *template, const RvDrift *drift, fl
   int count = rv_drift_get_bumps(drift, shift, heights);
   rv_add_scaled(heights, template->mean_heights, -1, count);
   return count;
+}
+
+int *rv_order_templates(const RvTemplate *templates, int count) {
+  g_autofree float *sections = g_new(float, count);
+  for (int i = 0; i < count; i++)
+    sections[i] = (float)templates[i].mean.section;
+  return rv_argsort(sections, count);
 }

@@ -16,6 +16,9 @@ typedef struct {
   gint16 *values;
 } RvSnippet;
 
+/* `values` are those that rv_chunk_cut() gave for the event. */
+RvSnippet rv_snippet_from_event(const RvChunk *chunk, const RvEvent *event, gint16 *values);
+
 /* A waveform as temporal components on the sites of a section. */
 typedef struct {
   float values[RV_BASIS][RV_MAX_SPAN];
@@ -33,6 +36,7 @@ typedef struct {
   float rate;                                                /* spikes per second */
   float bumps[RV_BUMPS][RV_FEATURE_COMPONENTS][RV_MAX_SPAN]; /* see rv_drift_get_bumps() */
   float mean_heights[RV_BUMPS];
+
 } RvTemplate;
 
 /* For each site of one section, where it stands in another, or -1. */
@@ -45,11 +49,15 @@ RvSiteMap rv_map_sites(const RvLayout *layout, int to, int from);
 
 /* The plain mean of some snippets' first components, on the section where it peaks. */
 RvMean rv_average(const RvStream *stream, const GPtrArray *snippets, int components);
+/* Whether most of some snippets differ from their mean only by noise and in size. */
+gboolean rv_are_alike(const RvStream *stream, const GPtrArray *snippets);
 /* The dot product of the first components of two means. */
 float rv_mean_dot(const RvLayout *layout, const RvMean *a, const RvMean *b);
 /* The mean of some snippets and its change with the drift, aligned as the detector would have it,
  * and without what is likely noise. */
 void rv_template_init(RvTemplate *template, const RvStream *stream, const GPtrArray *snippets);
+/* Their indices, in order along the probe. */
+int *rv_order_templates(const RvTemplate *templates, int count);
 /* How much of each bump to add to the mean at a shift. Returns their number. */
 int rv_template_get_heights(const RvTemplate *template, const RvDrift *drift, float shift,
                             float *heights);

@@ -1,10 +1,11 @@
 """The sorter's accuracy, speed and memory, beside the kept results of its peers.
 
-./dev bench sort [CASE...] [--seeds N...] [--data FOLDER] [--peer NAME]
+./dev bench sort [CASE...] [--seeds N...] [--data FOLDER] [--peer NAME] [--steps]
 
 A case is one of the yardstick's, `hybrid` (known spikes added to the real locust tetrode) or
 `locust` (that tetrode alone, timed). A hybrid's real units count as false ones.
-`--peer` runs a peer too, and keeps its result.
+`--peer` runs a peer too, and keeps its result. `--steps` times each step of matching against
+the limits of one core.
 """
 
 from __future__ import annotations
@@ -98,6 +99,15 @@ def run_peer(name: str, case: str, folder: Path, result: Path) -> dict[str, Any]
         return dict(yardstick.peer(name, folder, result, 2, params)) | score(folder, result)
 
 
+def time_steps(folder: Path) -> None:
+    build = Path(os.environ["RANVIER_CLI"]).parents[1]
+    plugins = {"RANVIER_PLUGIN_PATH": str(build / "plugins")}
+    subprocess.run(["ninja", "--quiet", "-C", build, "tests/sorter/bench-steps"], check=True)
+    subprocess.run(
+        [build / "tests/sorter/bench-steps", folder], check=True, env=os.environ | plugins
+    )
+
+
 def show(name: str, cells: list[object]) -> None:
     print(f"{name:22}" + "".join(f"{'' if cell is None else cell!s:>10}" for cell in cells))
 
@@ -108,6 +118,7 @@ def main() -> None:
     parser.add_argument("--seeds", nargs="+", type=int, default=[0])
     parser.add_argument("--data", type=Path, help="keeps the recordings between runs")
     parser.add_argument("--peer", choices=yardstick.PEERS)
+    parser.add_argument("--steps", action="store_true")
     args = parser.parse_args()
     kept = json.loads(KEPT.read_text())
     for case, seed in ((case, seed) for case in args.cases for seed in args.seeds):
@@ -116,6 +127,8 @@ def main() -> None:
             result = Path(scratch, "sorted")
             ours = run("sort", folder, "-o", result, "--threads", 2, "--device", "cpu")
             ours |= score(folder, result)
+            if args.steps:
+                time_steps(folder)
             if args.peer:
                 theirs = run_peer(args.peer, case, folder, Path(scratch, "peer"))
                 kept.setdefault(folder.name, {})[args.peer] = theirs

@@ -245,6 +245,46 @@ KERNEL_CASE(sorter_expand_and_fit) {
   }
 }
 
+/* A slope has absorbed a flat spike a tenth of its size, which is little unlike it. */
+KERNEL_CASE(sorter_uncover) {
+  enum { TICK = 150 * RV_TICKS + 3, LAG = 9 };
+  g_auto(Bench) b = bench_new(device);
+  int blocks = CHANNELS / b.width;
+  float basis[RV_BASIS * RV_WINDOW] = {0}, components[2 * RV_BASIS * CHANNELS] = {0};
+  float exposures[2 * RV_EXPOSURE_LAGS], length = make_basis(basis);
+  gint32 slot_blocks[2 * CHANNELS], rivals[] = {0, 1};
+  plant(&b, TICK, 0.2);
+  for (int c = 0; c < CHANNELS; c++) {
+    int slot = c / b.width;
+    slot_blocks[slot] = slot_blocks[blocks + slot] = slot;
+    components[slot * RV_BASIS * b.width + c % b.width] = 0.2F * length * (float)(c + 1);
+    components[(blocks + slot) * RV_BASIS * b.width + c % b.width] = 0.7F * length;
+    for (int row = 0; row < 300; row++)
+      *at(&b, c, row) += (float)(0.7 * bump(row + RV_BEFORE - (double)(TICK + LAG) / RV_TICKS));
+  }
+  for (int i = 0; i < 2 * RV_EXPOSURE_LAGS; i++)
+    exposures[i] = 0.25F;
+  RvTemplateInfo info[] = {{0, blocks, 0, 2, 10}, {blocks, 2 * blocks, 0, 2, 10}};
+  RvTemplateBank bank = {PUT(&b, info), PUT(&b, slot_blocks), PUT(&b, rivals),
+                         put(&b, NULL, sizeof(float[2 * CHANNELS * RV_WAVE_PITCH])),
+                         put(&b, NULL, sizeof(float[2]))};
+  rv_launch(device, &rv_expand, 2, &(RvExpandArgs){bank, PUT(&b, components), PUT(&b, basis)});
+  RvEvent events[] = {{.tick = TICK, .unit = -1}, {.unit = -1}};
+  RvTask task = {0, 2};
+  RvFitArgs args = {
+      bank, put_signal(&b),     NULL, put(&b, &task, sizeof task), PUT(&b, b.interpolator),
+      70,   PUT(&b, exposures), 1};
+  args.events = PUT(&b, events);
+  rv_launch(device, &rv_fit, 1, &args);
+  g_assert_cmpfloat(((const RvEvent *)get_latest(&b))->amplitude, >, 1.06);
+  rv_launch(device, &rv_uncover, 1, &args);
+  const RvEvent *fitted = get_latest(&b);
+  g_assert_cmpint(fitted[0].unit, ==, 0);
+  g_assert_cmpint(fitted[1].unit, ==, 1);
+  g_assert_cmpfloat_with_epsilon(fitted[0].amplitude, 1, 0.02);
+  g_assert_cmpint(ABS(fitted[1].tick - TICK - LAG), <, RV_TICKS);
+}
+
 KERNEL_CASE(sorter_cut) {
   enum { SPAN = 32 };
   g_auto(Bench) b = bench_new(device);

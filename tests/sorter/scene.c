@@ -32,10 +32,11 @@ double scene_depth(const Scene *scene, int unit) {
 static void add_spike(Scene *scene, int unit, double time) {
   const RvRecording *recording = scene->recording;
   double per_ms = recording->rate / 1e3;
-  double y =
-      scene_depth(scene, unit) + scene->plan.drift * (time / (double)recording->samples - 0.5);
+  double drift = unit % scene->plan.shanks % 2 ? -scene->plan.drift : scene->plan.drift;
+  double y = scene_depth(scene, unit) + drift * (time / (double)recording->samples - 0.5);
   double width = 0.13 + 0.04 * (unit % 3);
   double size = scene_peak(unit) * g_test_rand_double_range(0.92, 1.08);
+  size *= unit < 2 && scene->plan.sizes[unit] ? scene->plan.sizes[unit] : 1;
   for (int c = 0; c < recording->channel_count; c++) {
     const RvChannel *channel = &recording->channels[c];
     double distance = hypot(channel->x - ROW_UM * (unit % 2), channel->y - y);
@@ -56,11 +57,15 @@ static void add_train(Scene *scene, int unit) {
   GArray *train = g_array_new(FALSE, FALSE, sizeof(gint64));
   g_ptr_array_add(scene->trains, train);
   const GArray *leader = scene->trains->pdata[0];
-  gboolean follows = plan->in_pairs && unit == 1;
+  gboolean follows = plan->pair_every && unit == 1;
   for (double time = 0.003 * plan->rate; !follows || train->len < leader->len;) {
     if (follows)
       time = (double)g_array_index(leader, gint64, train->len) +
-             plan->rate * 1e-3 * (train->len % 2 ? 4 : g_test_rand_double_range(-1, 1));
+             plan->rate * 1e-3 *
+                 (train->len % plan->pair_every ? g_test_rand_double_range(4, 8)
+                                                : g_test_rand_double_range(-1, 1) * plan->pair_ms);
+    else if (plan->rare && unit == plan->units - 1)
+      time += plan->rate * plan->seconds / (plan->rare + 0.5);
     else
       time += plan->rate * (plan->regular
                                 ? 1 / plan->hz

@@ -10,14 +10,17 @@ typedef struct {
   int channels, units;
   int shanks; /* the channels are dealt to them in turn */
   double rate, seconds;
-  double hz;         /* of each unit */
-  double gain;       /* of everything; negative turns the spikes over */
-  double offset;     /* before the gain */
-  double common;     /* the sd of noise that all channels share */
-  double drift;      /* µm, from start to end */
-  double late;       /* odd channels are sampled this share of a sample late */
-  gboolean in_pairs; /* unit 1 fires half its spikes within 1 ms of unit 0 */
-  gboolean regular;  /* spikes are evenly spaced */
+  double hz;        /* of each unit */
+  double gain;      /* of everything; negative turns the spikes over */
+  double offset;    /* before the gain */
+  double common;    /* the sd of noise that all channels share */
+  double drift;     /* µm, from start to end; odd shanks go the other way */
+  double late;      /* odd channels are sampled this share of a sample late */
+  double pair_ms;   /* unit 1 fires some of its spikes this close to unit 0's */
+  int pair_every;   /* one in so many */
+  double sizes[2];  /* of the first two units, as multiples of scene_peak() */
+  int rare;         /* the last unit fires only so many times */
+  gboolean regular; /* spikes are evenly spaced */
 } ScenePlan;
 
 typedef struct {

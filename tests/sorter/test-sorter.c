@@ -38,7 +38,11 @@ static const struct {
     {"tetrode-40khz", {.channels = 4, .units = 3, .rate = 40000}},
     {"tiny-with-offset", {.channels = 4, .units = 2, .gain = 1e-7, .offset = 20000}},
     {"upwards", {.channels = 4, .units = 2, .gain = -300}},
-    {"collisions", {.channels = 8, .units = 2, .in_pairs = TRUE, .seconds = 8}},
+    {"collisions", {.channels = 8, .units = 2, .pair_ms = 1, .pair_every = 2, .seconds = 8}},
+    {"absorbed",
+     {.channels = 4, .units = 2, .pair_ms = 0.1, .pair_every = 8, .sizes = {4, 0.4}, .seconds = 8}},
+    {"too-rare-to-learn",
+     {.channels = 2, .units = 2, .rate = 12000, .seconds = 1000, .hz = 0.5, .rare = 14}},
     {"interleaved-shanks", {.channels = 18, .units = 6, .shanks = 3, .rate = 15000}},
     {"common-noise-whitened",
      {.channels = 40, .units = 3, .common = 60, .rate = 15000, .seconds = 2}},
@@ -86,15 +90,22 @@ static void test_measurements(void) {
   g_assert_null(spikes->drift);
 }
 
-static void test_drift(void) {
-  g_autoptr(Scene) scene = scene_new(
-      (ScenePlan){.channels = 24, .units = 6, .drift = 30, .rate = 15000, .seconds = 12, .hz = 30});
+static void test_drift(gconstpointer data) {
+  int shanks = GPOINTER_TO_INT(data);
+  g_autoptr(Scene) scene = scene_new((ScenePlan){.channels = 24 * shanks,
+                                                 .units = 6 * shanks,
+                                                 .shanks = shanks,
+                                                 .drift = 30,
+                                                 .rate = 15000,
+                                                 .seconds = 12,
+                                                 .hz = 30});
   g_autoptr(RvSorting) sorting = sort(scene);
   assert_recovered(scene, sorting, 0.95);
   const RvSpikes *spikes = sorting->spikes;
-  g_assert_nonnull(spikes->drift);
-  g_assert_cmpfloat_with_epsilon(
-      spikes->drift[(spikes->drift_bins - 1) * spikes->drift_blocks] - spikes->drift[0], 27, 5);
+  g_assert_cmpint(spikes->drift_blocks, ==, shanks);
+  const float *last = spikes->drift + (spikes->drift_bins - 1) * shanks;
+  for (int shank = 0; shank < shanks; shank++)
+    g_assert_cmpfloat_with_epsilon(last[shank] - spikes->drift[shank], shank ? -27 : 27, 5);
 }
 
 static void test_same_bits(void) {
@@ -114,7 +125,7 @@ static void test_same_bits(void) {
 }
 
 static void test_nothing_to_find(void) {
-  static const double durations[] = {6, 0.01, 0.0001};
+  static const double durations[] = {6, 0.01};
   for (gsize i = 0; i < G_N_ELEMENTS(durations); i++) {
     g_autoptr(Scene) scene = scene_new((ScenePlan){.channels = 8, .seconds = durations[i]});
     g_autoptr(RvSorting) noise = sort(scene);
@@ -122,6 +133,41 @@ static void test_nothing_to_find(void) {
     memset(scene->frames, 0, sizeof(float) * 8 * scene->recording->samples);
     g_autoptr(RvSorting) silence = sort(scene);
     g_assert_cmpint(silence->units->len, ==, 0);
+  }
+}
+
+static void test_too_short(void) {
+  g_autoptr(Scene) scene = scene_new((ScenePlan){.channels = 8, .seconds = 0.001});
+  g_autoptr(RvJob) job = test_job_new(1, NULL);
+  g_autoptr(GError) error = NULL;
+  g_assert_null(rv_sort(job, scene->recording, &error));
+  assert_contains(error->message, "lasts only 1 ms");
+}
+
+static void keep_partial(gpointer sortings, RvDocument *result) {
+  g_ptr_array_add(sortings, rv_sorting_ref(result->sorting));
+}
+
+static void test_partial_results(void) {
+  g_autoptr(Scene) scene =
+      scene_new((ScenePlan){.channels = 4, .units = 3, .rate = 15000, .seconds = 20});
+  g_autoptr(GPtrArray) partials = g_ptr_array_new_with_free_func((GDestroyNotify)rv_sorting_unref);
+  g_autoptr(RvJob) job = test_job_new(2, NULL);
+  job->listener = (RvListener){.partial = keep_partial, .data = partials};
+  g_autoptr(RvSorting) heard = sort_with(job, scene->recording);
+  g_autoptr(RvSorting) unheard = sort(scene);
+  const RvSpikes *a = heard->spikes, *b = unheard->spikes;
+  g_assert_cmpmem(a->times, sizeof(gint64) * a->count, b->times, sizeof(gint64) * b->count);
+  g_assert_cmpmem(a->amplitudes, sizeof(float) * a->count, b->amplitudes, sizeof(float) * b->count);
+  g_assert_cmpuint(partials->len, >=, 3);
+  for (guint i = 0; i < partials->len; i++) {
+    const RvSorting *partial = partials->pdata[i];
+    const RvSpikes *spikes = partial->spikes;
+    g_assert_cmpuint(partial->units->len, >=, 3);
+    g_assert_cmpint(spikes->samples, <, a->samples);
+    g_assert_cmpint(spikes->times[spikes->count - 1], <, spikes->samples);
+    g_assert_cmpfloat_with_epsilon((double)spikes->count / (double)spikes->samples * 15000, 60, 20);
+    g_assert_cmpint(rv_sorting_get_unit(partial, 0)->label, !=, RV_LABEL_UNSORTED);
   }
 }
 
@@ -270,9 +316,12 @@ int main(int argc, char **argv) {
   }
   g_test_add_func("/sorter/borders", test_borders);
   g_test_add_func("/sorter/measurements", test_measurements);
-  g_test_add_func("/sorter/drift", test_drift);
+  g_test_add_data_func("/sorter/drift/one-shank", GINT_TO_POINTER(1), test_drift);
+  g_test_add_data_func("/sorter/drift/two-shanks", GINT_TO_POINTER(2), test_drift);
   g_test_add_func("/sorter/same-bits", test_same_bits);
   g_test_add_func("/sorter/nothing-to-find", test_nothing_to_find);
+  g_test_add_func("/sorter/too-short", test_too_short);
+  g_test_add_func("/sorter/partial-results", test_partial_results);
   g_test_add_func("/sorter/damage", test_damage);
   g_test_add_func("/sorter/mostly-blank", test_mostly_blank);
   g_test_add_func("/sorter/preview", test_preview);

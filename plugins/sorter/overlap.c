@@ -1,0 +1,68 @@
+#include "overlap.h"
+
+#include "numeric.h"
+
+/* In rows: enough to interpolate half a row beyond the lags that are asked for. */
+#define REACH (RV_EXPOSURE_LAGS / RV_TICKS / 2 + RV_RUN / 2 + 1)
+#define LAGS (2 * REACH + 1)
+/* Less is within the error of the means. */
+#define LEAST_EXPOSED 0.03F
+
+struct RvShifts {
+  float overlaps[LAGS][RV_BASIS][RV_BASIS];
+  float interpolator[RV_RUN][RV_POSITIONS];
+};
+
+RvShifts *rv_shifts_new(const RvCalibration *calibration) {
+  RvShifts *shifts = g_new(RvShifts, 1);
+  for (int lag = -REACH; lag <= REACH; lag++)
+    for (int c = 0; c < RV_BASIS; c++)
+      for (int d = 0; d < RV_BASIS; d++)
+        shifts->overlaps[lag + REACH][c][d] =
+            rv_dot(calibration->basis[c] + MAX(lag, 0), calibration->basis[d] + MAX(-lag, 0),
+                   RV_WINDOW - ABS(lag));
+  rv_make_interpolator(shifts->interpolator);
+  return shifts;
+}
+
+/* The product of one mean with another that is -REACH to REACH rows late. */
+static void correlate(const RvShifts *shifts, const RvLayout *layout, const RvMean *a,
+                      const RvMean *b, float products[LAGS]) {
+  RvSiteMap map = rv_map_sites(layout, a->section, b->section);
+  float among[RV_BASIS][RV_BASIS];
+  for (int d = 0; d < RV_BASIS; d++) {
+    float moved[RV_MAX_SPAN];
+    for (int i = 0; i < map.count; i++)
+      moved[i] = map.from[i] < 0 ? 0 : b->shape.values[d][map.from[i]];
+    for (int c = 0; c < RV_BASIS; c++)
+      among[c][d] = rv_dot(a->shape.values[c], moved, map.count);
+  }
+  for (int lag = 0; lag < LAGS; lag++)
+    products[lag] = rv_dot(among[0], shifts->overlaps[lag][0], RV_BASIS * RV_BASIS);
+}
+
+static float interpolate(const RvShifts *shifts, const float products[LAGS], int ticks) {
+  int at = REACH * RV_TICKS + ticks;
+  float sum = 0;
+  for (int k = 0; k < RV_RUN; k++)
+    sum += products[at / RV_TICKS - 3 + k] *
+           shifts->interpolator[k][RV_CENTRE_POSITION + at % RV_TICKS];
+  return sum;
+}
+
+/* A small change of the host's time adds a multiple of its slope, which is orthogonal to it. */
+void rv_measure_exposure(const RvShifts *shifts, const RvLayout *layout, const RvMean *host,
+                         const RvMean *guest, float stiffness, float exposed[RV_EXPOSURE_LAGS]) {
+  float products[LAGS];
+  correlate(shifts, layout, host, host, products);
+  float slope_energy = 2 * (products[REACH] - products[REACH + 1]);
+  correlate(shifts, layout, host, guest, products);
+  for (int i = 0; i < RV_EXPOSURE_LAGS; i++) {
+    int lag = i - RV_EXPOSURE_LAGS / 2;
+    float on_slope = interpolate(shifts, products, lag + RV_TICKS / 2) -
+                     interpolate(shifts, products, lag - RV_TICKS / 2);
+    float taken = rv_square(interpolate(shifts, products, lag)) / (host->energy + stiffness) +
+                  rv_square(on_slope) / slope_energy;
+    exposed[i] = MAX(1 - taken / guest->energy, LEAST_EXPOSED);
+  }
+}
