@@ -7,5 +7,8 @@
  * which are added to them. */
 RvSpikes *rv_match(RvStream *stream, GArray *templates, GError **error);
 
+/* About how much memory that will take, going by the templates' rates. */
+double rv_estimate_match_bytes(const RvStream *stream, const GArray *templates);
+
 /* Shows the job's listener, if it has one, what some templates find in the first few seconds. */
 gboolean rv_show_glimpse(RvStream *stream, const GArray *templates, GError **error);

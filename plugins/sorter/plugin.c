@@ -1,6 +1,7 @@
 /* The graph sorter, as a chain of cached stages. */
 #include "api/plugin.h"
 
+#include "api/memory.h"
 #include "api/stage.h"
 #include "calibrate.h"
 #include "drift.h"
@@ -15,6 +16,8 @@
 #define LEAST_ROWS (2 * RV_WINDOW)
 /* Changes with what the stages give, so that none kept by an earlier build is mixed in. */
 #define STAGE_REVISION "2"
+/* Calibration holds at least this many signals of a chunk. */
+#define LEAST_SIGNALS 6
 
 typedef struct {
   RvChain *chain;
@@ -48,7 +51,10 @@ static GVariant *run_learn(RvJob *job, gpointer sort, GError **error) {
 static RvSpikes *match(const Sort *sort, GError **error) {
   gint64 start = g_get_monotonic_time();
   g_autoptr(GArray) templates = rv_unpack_templates(sort->templates);
-  RvSpikes *spikes = rv_match(sort->stream, templates, error);
+  RvSpikes *spikes = rv_require_memory(sort->stream->recording->path, "keeping its spikes",
+                                       rv_estimate_match_bytes(sort->stream, templates), error)
+                         ? rv_match(sort->stream, templates, error)
+                         : NULL;
   rv_job_add_time(sort->stream->job, "match", start);
   return spikes;
 }
@@ -59,6 +65,9 @@ static gboolean begin(Sort *sort, RvJob *job, RvRecording *recording, GError **e
     return rv_fail(
         error, "%s: the stream \"%s\" is sampled at %g Hz, and sorting spikes takes %d to %d Hz",
         recording->path, recording->name, recording->rate, LEAST_RATE_HZ, MOST_RATE_HZ);
+  double signal_bytes = (double)sizeof(float[RV_PITCH]) * recording->channel_count;
+  if (!rv_require_memory(recording->path, "sorting it", LEAST_SIGNALS * signal_bytes, error))
+    return FALSE;
   g_autofree char *fingerprint = rv_recording_get_fingerprint(recording, error);
   if (!fingerprint)
     return FALSE;
