@@ -1,8 +1,9 @@
 /* Buffers are used again, since fresh pages cost about as much as inflating into them. */
 #include "api/chunks.h"
 
+#include "api/memory.h"
+
 #include <libdeflate.h>
-#include <sys/mman.h>
 
 /* Reads overlap at their edges, so each thread may be between two chunks. */
 #define SLOTS_PER_THREAD 2
@@ -55,10 +56,7 @@ void rv_chunks_free(RvChunks *chunks) {
 
 static void *allocate(gsize size) {
   gsize unit = size >= HUGE_PAGE / 2 ? HUGE_PAGE : 64, units = size / unit + 1;
-  void *bytes = g_aligned_alloc(units, unit, unit);
-  if (unit == HUGE_PAGE)
-    madvise(bytes, units * unit, MADV_HUGEPAGE);
-  return bytes;
+  return rv_prefer_huge_pages(g_aligned_alloc(units, unit, unit), units * unit);
 }
 
 static Slot *find(const RvChunks *chunks, gint64 index) {

@@ -1,6 +1,7 @@
 #include "api/files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <glib/gstdio.h>
 #include <unistd.h>
@@ -109,6 +110,12 @@ gboolean rv_write_at(int descriptor, const void *data, gsize size, gint64 offset
     done += MAX(count, 0);
   }
   return TRUE;
+}
+
+void rv_start_flushing(int descriptor, gsize written) {
+  const gsize large = 1 << 20;
+  if (written >= large)
+    sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
 gboolean rv_has_suffix(const char *path, const char *suffix) {

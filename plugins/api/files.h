@@ -19,6 +19,8 @@ char *rv_json_to_text(JsonObject *object, gboolean pretty);
 
 /* Writes all `size` bytes at a place in an open file; or gives FALSE, with errno set. */
 gboolean rv_write_at(int descriptor, const void *data, gsize size, gint64 offset);
+/* After a large write, has the disk start on it, so that committing the output waits less. */
+void rv_start_flushing(int descriptor, gsize written);
 
 /* Whether the path ends with `suffix`, in any letter case. */
 gboolean rv_has_suffix(const char *path, const char *suffix);

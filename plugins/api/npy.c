@@ -1,5 +1,6 @@
 #include "api/npy.h"
 
+#include "api/files.h"
 #include "api/literal.h"
 
 #include <math.h>
@@ -230,5 +231,6 @@ gboolean rv_npy_write(const char *path, RvNpyType type, RvShape shape, const voi
     return rv_fail_errno(error, path);
   gboolean written = fwrite(header->str, header->len, 1, file) == 1 &&
                      (size == 0 || fwrite(data, size, 1, file) == 1);
+  rv_start_flushing(fileno(file), size);
   return (fclose(file) == 0 && written) || rv_fail_errno(error, path);
 }

@@ -117,8 +117,13 @@ RV_INLINE void transpose_block(const RvRecording *recording, RvSampleType type, 
   TileRow tile[TILE_CHANNELS] __attribute__((aligned(64)));
   for (int first = 0; first < recording->channel_count; first += TILE_CHANNELS) {
     int channels = MIN(recording->channel_count - first, TILE_CHANNELS);
-    for (int i = 0; i < channels; i++)
-      convert(type, samples + recording->channels[first + i].column * column_size, length, tile[i]);
+    for (int i = 0; i < channels; i++) {
+      const char *row = samples + recording->channels[first + i].column * column_size;
+      convert(type, row, length, tile[i]);
+      /* The processor cannot follow this many rows by itself. */
+      for (int ahead = 0; ahead < 2; ahead++)
+        __builtin_prefetch(row + TILE_SAMPLES * sizeof(gint16) + 64L * ahead, 0, 2);
+    }
     transpose_tile(tile, channels, length, frames + first, stride);
   }
 }

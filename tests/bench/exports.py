@@ -2,12 +2,13 @@
 
 ./dev bench exports [NAME...]
 
-Ours is the whole command, which also measures a sorting and flushes the file to disk. A peer's is
-only its call, with its imports done. Each is the better of two runs.
+Ours is the whole command. A peer's is only its call, with its imports done. Both end with the file
+on the disk, and each is the better of two runs.
 """
 
 from __future__ import annotations
 
+import os
 import shutil
 import sys
 import tempfile
@@ -22,11 +23,13 @@ import libsonata
 import numpy as np
 import pandas as pd
 import pynwb
-from curation import RATE, UNITS, clock, run, write_kilosort
+from curation import clock, run
+from folders import Shape, write_kilosort
 from hdmf.common import VectorData, VectorIndex
 from spikeinterface.extractors import read_nwb_sorting
 
 SPIKES, NEURONS, SYNAPSES = 2_000_000, 20_000, 4_000_000
+SHAPE = Shape(channels=384, units=800, seconds=3600, spikes=SPIKES)
 MODEL = f"""
 ranvier: 1
 populations:
@@ -40,7 +43,7 @@ Pair = tuple[list[Any], str, Callable[[], object]]
 def sorting(folder: Path) -> Path:
     """A folder of Ranvier's own, so its metrics are known."""
     if not (folder / "sorted").exists():
-        write_kilosort(folder / "kilosort", SPIKES)
+        write_kilosort(folder / "kilosort", SHAPE)
         run("export", folder / "kilosort", "--format=phy", "-o", folder / "sorted")
     return folder / "sorted"
 
@@ -53,7 +56,7 @@ def spike_table(folder: Path) -> Pair:
     def peer() -> None:
         names = "spike_clusters", "spike_times", "amplitudes", "spike_positions"
         units, times, sizes, places = load(folder, *names)
-        columns = [units, times, (times / RATE).round(7), sizes.round(4), *places.round(2).T]
+        columns = [units, times, (times / SHAPE.rate).round(7), sizes.round(4), *places.round(2).T]
         pd.DataFrame(dict(enumerate(columns))).to_csv(folder / "peer.csv", index=False)
 
     return ["export", sorting(folder), "-o", folder / "ours.csv"], "pandas", peer
@@ -64,11 +67,11 @@ def nwb(folder: Path) -> Pair:
         units, times, sizes = load(folder, "spike_clusters", "spike_times", "amplitudes")
         order, ends = np.argsort(units, kind="stable"), np.cumsum(np.bincount(units))
         columns = []
-        for name, values in ("spike_times", times / RATE), ("spike_amplitudes", sizes):
+        for name, values in ("spike_times", times / SHAPE.rate), ("spike_amplitudes", sizes):
             data = VectorData(name=name, description=name, data=values[order])
             columns += [data, VectorIndex(name=f"{name}_index", data=ends, target=data)]
         file = pynwb.NWBFile("peer", "peer", datetime.now(UTC))
-        file.units = pynwb.misc.Units(name="units", id=list(range(UNITS)), columns=columns)
+        file.units = pynwb.misc.Units(name="units", id=list(range(len(ends))), columns=columns)
         with pynwb.NWBHDF5IO(folder / "peer.nwb", "w") as io:
             io.write(file)
 
@@ -80,7 +83,7 @@ def nwb_reading(folder: Path) -> Pair:
     run("export", sorting(folder), "-o", path)
 
     def peer() -> None:
-        read_nwb_sorting(path, sampling_frequency=RATE, t_start=0).to_spike_vector()
+        read_nwb_sorting(path, sampling_frequency=SHAPE.rate, t_start=0).to_spike_vector()
 
     return ["info", path], "SpikeInterface", peer
 
@@ -137,14 +140,20 @@ def connection_list(folder: Path) -> Pair:
     return ["info", folder / "listed.yaml"], "pandas, read and sorted", peer
 
 
+def run_and_flush(peer: Callable[[], object]) -> None:
+    peer()
+    os.sync()
+
+
 def main() -> None:
     cases = [spike_table, nwb, nwb_reading, phy, sonata, simulated_spikes, connection_list]
     with tempfile.TemporaryDirectory() as folder:
         for case in (c for c in cases if c.__name__ in (sys.argv[1:] or [c.__name__])):
             command, name, peer = case(Path(folder))
+            os.sync()
             force = ["--force"] if "-o" in command else []
             ours = min(clock(partial(run, *command, *force)) for _ in range(2))
-            theirs = min(clock(peer) for _ in range(2))
+            theirs = min(clock(partial(run_and_flush, peer)) for _ in range(2))
             print(f"{case.__name__:18}{ours:7.3f} s{theirs:7.3f} s{theirs / ours:6.1f}x  {name}")
 
 

@@ -17,11 +17,12 @@ static gpointer read_blocks(gpointer data) {
   Work *work = data;
   gint64 channels = work->recording->channel_count, samples = work->recording->samples;
   gint64 length = BLOCK_VALUES / channels;
-  g_autofree float *block = g_new(float, BLOCK_VALUES);
+  float *block = g_aligned_alloc(BLOCK_VALUES, sizeof(float), 64); /* as a device's buffers are */
   GError *error = NULL;
   for (gint64 start; !error && (start = length * g_atomic_int_add(&work->next_block, 1)) < samples;)
     rv_recording_read(work->recording, start, MIN(length, samples - start),
                       work->all ? work->all + start * channels : block, channels, &error);
+  g_aligned_free(block);
   return error;
 }
 

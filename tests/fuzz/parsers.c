@@ -2,6 +2,7 @@
 #include "trial.h"
 
 #include "api/document.h"
+#include "api/plugin.h"
 #include "network/codegen/script.h"
 #include "truth/recipe.h"
 
@@ -31,8 +32,24 @@ static gboolean translate(RvModel *model, GError **error) {
   return TRUE;
 }
 
+/* Letting every format look into an HDF5 file would take most of the time. */
+static RvDocument *open_quickly(RvJob *job, const char *path, GError **error) {
+  static const char *const formats[][2] = {{".nir", "nir"},
+                                           {".nwb", "nwb"},
+                                           {".brw", "3brain"},
+                                           {"mcs.h5", "mcs"},
+                                           {"simulation.h5", "simulation"}};
+  for (gsize i = 0; i < G_N_ELEMENTS(formats); i++)
+    if (g_str_has_suffix(path, formats[i][0])) {
+      const RvFormat *format = rv_registry_find(RV_KIND_FORMAT, formats[i][1]);
+      g_autoptr(RvDocument) document = rv_document_new(path);
+      return format->open(job, path, document, error) ? g_steal_pointer(&document) : NULL;
+    }
+  return rv_open(job, path, error);
+}
+
 static gboolean open_document(RvJob *job, const char *path, GError **error) {
-  g_autoptr(RvDocument) document = rv_open(job, path, error);
+  g_autoptr(RvDocument) document = open_quickly(job, path, error);
   gboolean sound = document != NULL;
   for (guint i = 0; sound && i < document->streams->len; i++)
     sound = read_ends(document->streams->pdata[i], error);

@@ -77,13 +77,15 @@ void trial_free(Trial *trial) {
 
 gboolean trial_run(Trial *trial, const char *name, const void *contents, gsize size) {
   g_autoptr(GError) error = NULL;
+  if (trial->damaged && !g_str_equal(trial->damaged, name))
+    restore_file(trial, trial->damaged);
+  trial->damaged = g_intern_string(name);
   put_file(trial, name, contents, size);
   gboolean accepted = parse_and_use(trial->job, trial->folder, name, &error);
   if (accepted)
     g_assert_no_error(error);
   else if (!error || !strchr(error->message, '/'))
     g_error("%s was refused with: %s", name, error ? error->message : "no message");
-  restore_file(trial, name);
   return accepted;
 }
 

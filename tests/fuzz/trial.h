@@ -7,6 +7,7 @@ typedef struct {
   char *folder;
   GTree *valid; /* GBytes, by the file's name within the folder */
   RvJob *job;
+  const char *damaged; /* the file that is not valid now, or NULL */
 } Trial;
 
 Trial *trial_new(void);

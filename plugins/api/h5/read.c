@@ -1,6 +1,7 @@
 #include "api/h5/h5.h"
 
 #include "api/folder.h"
+#include "api/memory.h"
 
 #include <math.h>
 
@@ -41,7 +42,8 @@ RvH5 rv_h5_open(const char *path, GError **error) {
 }
 
 gboolean rv_h5_file_has(const char *path, const char *name) {
-  if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+  rv_h5_hush();
+  if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || H5Fis_hdf5(path) <= 0)
     return FALSE;
   g_auto(RvH5) file = rv_h5_open(path, NULL);
   return rv_h5_has(file, name) || H5Aexists(file, name) > 0;
@@ -100,6 +102,7 @@ static GArray *read_all(RvH5 holder, RvH5 type, gsize limit) {
       !(is_attribute || is_backed(holder, count)))
     return NULL;
   g_autoptr(GArray) values = g_array_sized_new(FALSE, TRUE, size, count);
+  rv_prefer_huge_pages(values->data, count * size);
   g_array_set_size(values, count);
   if (count &&
       (is_attribute ? H5Aread(holder, type, values->data)

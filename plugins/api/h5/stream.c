@@ -21,6 +21,7 @@ gboolean rv_h5_stream_open(RvH5Stream *stream, const char *target, gboolean over
   rv_h5_hush();
   g_auto(RvH5) access = H5Pcreate(H5P_FILE_ACCESS);
   H5Pset_file_locking(access, FALSE, TRUE);
+  H5Pset_cache(access, 0, 0, 0, 1); /* values are written once, and a cache would only copy them */
   stream->target = g_strdup(target);
   stream->file = H5Fcreate(rv_output_get_path(stream->output), H5F_ACC_TRUNC, H5P_DEFAULT, access);
   return stream->file > 0 || rv_h5_fail(error, target, "cannot be created");
@@ -59,6 +60,7 @@ static RvH5 add_growing(RvH5 file, const char *name, RvH5 type, hsize_t rows, hs
   g_auto(RvH5) layout = H5Pcreate(H5P_DATASET_CREATE);
   H5Pset_create_intermediate_group(link, TRUE);
   H5Pset_chunk(layout, rank, chunk);
+  H5Pset_fill_time(layout, H5D_FILL_TIME_NEVER);
   H5Pset_obj_track_times(layout, FALSE);
   return H5Dcreate2(file, name, type, space, link, layout, H5P_DEFAULT);
 }
@@ -82,6 +84,9 @@ void rv_h5_stream_append(RvH5Stream *stream, const char *name, RvH5 type, hsize_
   check(stream, H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, count, NULL) >= 0 &&
                     H5Dwrite(dataset, type, memory, stored, H5P_DEFAULT, values) >= 0 &&
                     H5Dflush(dataset) >= 0);
+  int *descriptor = NULL;
+  if (H5Fget_vfd_handle(stream->file, H5P_DEFAULT, (void **)&descriptor) >= 0)
+    rv_start_flushing(*descriptor, bytes);
 }
 
 void rv_h5_stream_set(RvH5Stream *stream, const char *name, const char *attribute, RvH5 type,

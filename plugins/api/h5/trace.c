@@ -6,7 +6,8 @@
 #include "api/folder.h"
 #include "api/samples.h"
 
-#define PLAIN_READ_BYTES (64 << 10)
+#define PLAIN_READ_BYTES (128 << 10)
+#define CACHED_VALUES 4096
 #define LIBRARY_READ_BYTES (4 << 20)
 #define SMALLEST_SLAB (1 << 20)
 #define LARGEST_SLAB (256 << 20)
@@ -133,22 +134,16 @@ static gboolean decode_slab(gpointer data, gint64 index, void *slab, void *scrat
   return TRUE;
 }
 
-RV_WIDE_VECTORS static void shift_levels(const RvRecording *recording, gint64 count, float *frames,
-                                         gsize stride) {
-  const Source *source = recording->source;
-  int channels = recording->channel_count;
-  g_autofree float *shift = g_new(float, channels);
-  float sign = source->sign;
-  for (int i = 0; i < channels; i++)
-    shift[i] = source->shift[recording->channels[i].column];
+RV_WIDE_VECTORS static void shift_levels(const float *restrict shift, float sign, int channels,
+                                         gint64 count, float *restrict frames, gsize stride) {
   for (float *frame = frames; count > 0; count--, frame += stride)
     for (int i = 0; i < channels; i++)
       frame[i] = (frame[i] + shift[i]) * sign;
 }
 
 /* `stored` holds `pitch` samples of all columns, of which the first `skipped` are not wanted. */
-static void convert(const RvRecording *recording, const char *stored, gint64 pitch, gint64 skipped,
-                    gint64 count, float *frames, gsize stride) {
+static void pick(const RvRecording *recording, const char *stored, gint64 pitch, gint64 skipped,
+                 gint64 count, float *frames, gsize stride) {
   const Source *source = recording->source;
   int columns = (int)source->sizes[COLUMN];
   if (source->by_column)
@@ -157,8 +152,26 @@ static void convert(const RvRecording *recording, const char *stored, gint64 pit
   else
     rv_samples_pick(recording, source->type, stored + skipped * columns * source->item, columns,
                     count, frames, stride);
-  if (source->shift)
-    shift_levels(recording, count, frames, stride);
+}
+
+/* As pick(). Levels are shifted a few frames at a time, while the nearest cache holds them. */
+static void convert(const RvRecording *recording, const char *stored, gint64 pitch, gint64 skipped,
+                    gint64 count, float *frames, gsize stride) {
+  const Source *source = recording->source;
+  if (!source->shift) {
+    pick(recording, stored, pitch, skipped, count, frames, stride);
+    return;
+  }
+  int channels = recording->channel_count;
+  g_autofree float *shift = g_new(float, channels);
+  for (int i = 0; i < channels; i++)
+    shift[i] = source->shift[recording->channels[i].column];
+  gint64 step = source->by_column ? count : CACHED_VALUES / channels + 1;
+  for (gint64 done = 0; done < count; done += step, frames += step * stride) {
+    gint64 length = MIN(step, count - done);
+    pick(recording, stored, pitch, skipped + done, length, frames, stride);
+    shift_levels(shift, source->sign, channels, length, frames, stride);
+  }
 }
 
 static gboolean read_slabs(const RvRecording *recording, gint64 start, gint64 count, float *frames,

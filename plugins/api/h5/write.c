@@ -1,6 +1,6 @@
 #include "api/h5/h5.h"
 
-#define MEMORY_STEP (4 << 20)
+#define MEMORY_STEP (64 << 10)
 
 RvH5 rv_h5_create(void) {
   rv_h5_hush();
@@ -12,10 +12,10 @@ RvH5 rv_h5_create(void) {
 
 gboolean rv_h5_save(RvH5 file, const char *path, GError **error) {
   gssize size = H5Fflush(file, H5F_SCOPE_LOCAL) < 0 ? -1 : H5Fget_file_image(file, NULL, 0);
-  g_autofree char *image = size > 0 ? g_try_malloc(size) : NULL;
-  if (!image || H5Fget_file_image(file, image, size) != size)
+  char **image = NULL; /* the memory that the file lives in */
+  if (size <= 0 || H5Fget_vfd_handle(file, H5P_DEFAULT, (void **)&image) < 0)
     return rv_h5_fail(error, path, "the file does not fit in memory");
-  return g_file_set_contents_full(path, image, size, G_FILE_SET_CONTENTS_NONE, 0666, error);
+  return g_file_set_contents_full(path, *image, size, G_FILE_SET_CONTENTS_NONE, 0666, error);
 }
 
 static RvH5 new_link_options(void) {

@@ -44,6 +44,7 @@ static void append_spike(GString *text, const RvSpikes *spikes, gint64 spike, in
 
 static gboolean flush(GString *text, FILE *file) {
   gboolean written = fwrite(text->str, 1, text->len, file) == text->len;
+  rv_start_flushing(fileno(file), text->len);
   g_string_truncate(text, 0);
   return written;
 }

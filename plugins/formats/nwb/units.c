@@ -1,4 +1,5 @@
 /* Reads the Units table as a sorting. */
+#include "api/memory.h"
 #include "api/unit-table.h"
 #include "nwb.h"
 
@@ -94,7 +95,7 @@ typedef struct {
 
 /* A radix sort, which keeps units in order among spikes of the same time. */
 static Spike *sort_spikes(Spike *list, gsize count, gint64 end) {
-  g_autofree Spike *spare = g_new(Spike, count);
+  g_autofree Spike *spare = rv_new_large(Spike, count);
   for (int shift = 0; end >> shift; shift += RADIX_BITS) {
     gsize places[(1 << RADIX_BITS) + 1] = {0};
     for (gsize i = 0; i < count; i++)
@@ -117,7 +118,7 @@ static gboolean fill_spikes(const Reader *reader, const Ragged *times, double st
   guint count = times->values->len;
   gboolean has_sizes = read_ragged(reader, "spike_amplitudes", H5T_NATIVE_FLOAT, &sizes) &&
                        sizes.values->len == count;
-  g_autofree Spike *list = g_new(Spike, count);
+  g_autofree Spike *list = rv_new_large(Spike, count);
   for (guint row = 0, i = 0; i < count; i++) {
     while (i >= get_start(times, row + 1))
       row++;
@@ -133,9 +134,9 @@ static gboolean fill_spikes(const Reader *reader, const Ragged *times, double st
   }
   list = sort_spikes(list, count, spikes->samples);
   spikes->count = count;
-  spikes->times = g_new(gint64, count);
-  spikes->templates = g_new(gint32, count);
-  spikes->amplitudes = has_sizes ? g_new(float, count) : NULL;
+  spikes->times = rv_new_large(gint64, count);
+  spikes->templates = rv_new_large(gint32, count);
+  spikes->amplitudes = has_sizes ? rv_new_large(float, count) : NULL;
   for (guint i = 0; i < count; i++) {
     spikes->times[i] = list[i].time;
     spikes->templates[i] = list[i].row;
@@ -264,7 +265,7 @@ static RvSorting *make_sorting(const Reader *reader, GArray *ids) {
   const RvSpikes *spikes = reader->spikes;
   for (guint row = 0, keep = are_ids_usable(reader, ids); !keep && row < ids->len; row++)
     g_array_index(ids, int, row) = (int)row;
-  g_autofree gint32 *clusters = g_new(gint32, spikes->count);
+  g_autofree gint32 *clusters = rv_new_large(gint32, spikes->count);
   for (gint64 i = 0; i < spikes->count; i++)
     clusters[i] = g_array_index(ids, int, spikes->templates[i]);
   RvSorting *sorting = rv_sorting_new(reader->spikes, clusters);
@@ -287,7 +288,7 @@ static RvSorting *make_sorting(const Reader *reader, GArray *ids) {
 static double find_start(const Reader *reader, const GArray *times) {
   double start = 0;
   for (guint i = 0; i < times->len; i++)
-    start = fmin(start, g_array_index(times, double, i));
+    start = MIN(g_array_index(times, double, i), start);
   if (start < 0)
     rv_job_note(reader->job, "%s: its first spike is at %g s, and times are counted from there",
                 reader->path, start);

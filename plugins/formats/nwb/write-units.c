@@ -1,4 +1,5 @@
 /* Writes the Units table: spikes, waveforms, labels and metrics. */
+#include "api/memory.h"
 #include "api/unit-table.h"
 #include "nwb.h"
 
@@ -6,8 +7,8 @@
 
 static void add_spikes(RvNwbTable *table, const RvSorting *sorting) {
   const RvSpikes *spikes = sorting->spikes;
-  g_autofree double *times = g_new(double, spikes->count);
-  g_autofree float *amplitudes = g_new(float, spikes->count);
+  g_autofree double *times = rv_new_large(double, spikes->count);
+  g_autofree float *amplitudes = rv_new_large(float, spikes->count);
   g_autofree guint32 *ends = g_new(guint32, table->rows);
   for (guint32 row = 0, at = 0; row < table->rows; ends[row++] = at) {
     const RvUnit *unit = rv_sorting_get_unit(sorting, row);

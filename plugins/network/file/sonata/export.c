@@ -7,7 +7,7 @@
 #define MODEL "ranvier-model.h5"
 #define CIRCUIT "circuit_config.json"
 /* Synapses that are listed at a time. */
-#define BLOCK 1000000
+#define BLOCK 300000
 /* With both indices. */
 #define BYTES_PER_EDGE 72
 #define MEMORY_PER_EDGE 24
@@ -83,16 +83,15 @@ static void append_edges(Export *export, const RvProjection *projection, GArray 
   gsize count = synapses->len;
   g_autofree guint64 *ids = g_new(guint64, 2 * count + 1);
   g_autofree double *values = g_new(double, 2 * count + 1);
+  gsize listed = ends[0]->len;
+  guint32 *sources = (guint32 *)g_array_set_size(ends[0], listed + count)->data;
+  guint32 *targets = (guint32 *)g_array_set_size(ends[1], listed + count)->data;
   for (gsize k = 0; k < count; k++) {
     const RvSynapse *synapse = &g_array_index(synapses, RvSynapse, k);
-    guint32 source = projection->source_first + synapse->source,
-            target = projection->target_first + synapse->target;
-    ids[k] = source;
-    ids[count + k] = target;
+    ids[k] = sources[listed + k] = projection->source_first + synapse->source;
+    ids[count + k] = targets[listed + k] = projection->target_first + synapse->target;
     values[k] = synapse->weight * per_si;
     values[count + k] = synapse->delay * 1e3;
-    g_array_append_val(ends[0], source);
-    g_array_append_val(ends[1], target);
   }
   append(export, "source_node_id", H5T_NATIVE_UINT64, count, 0, ids);
   append(export, "target_node_id", H5T_NATIVE_UINT64, count, 0, ids + count);
@@ -116,7 +115,7 @@ static void write_index(Export *export, const char *name, const GArray *ends, in
     by_node[n] = (Range){runs, runs};
     runs += count;
   }
-  g_autofree Range *edges = g_new(Range, runs + 1);
+  g_autofree Range *edges = rv_new_large(Range, runs + 1);
   for (guint k = 0; k < ends->len; k++) {
     if (k == 0 || node[k] != node[k - 1])
       edges[by_node[node[k]].end++].first = k;
