@@ -18,8 +18,6 @@ test_environment = {
   'LSAN_OPTIONS': 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'support/leaks.supp',
   'TSAN_OPTIONS': 'halt_on_error=1:suppressions=' + meson.current_source_dir() / 'support/races.supp',
 }
-# Mesa and GTK keep memory to the end, in code that is unloaded before it can be told from ours.
-ignore_leaks = {'ASAN_OPTIONS': 'detect_leaks=0'}
 # Without the locale's source the tests that need it fail, but installing does not.
 decimal_comma = custom_target(output: 'locales', command: ['sh', '-c',
   'mkdir -p "$0" && localedef -i de_DE -f UTF-8 "$0/de_DE.UTF-8" 2>/dev/null || rm -r "$0"', '@OUTPUT@'])
@@ -36,7 +34,7 @@ foreach entry : tests
     args: display ? ['--auto-servernum', '--server-args=-screen 0 1600x1000x24', program] : [],
     depends: [plugins, cli, decimal_comma, entry.get('depends', [])],
     suite: entry.get('display', false) ? 'display' : 'plain',
-    env: test_environment + (entry['name'] in ['canvas', 'window'] ? ignore_leaks : {}),
+    env: test_environment,
     protocol: 'tap',
     timeout: 300)
   if entry['name'] in on_stand_in

@@ -40,6 +40,9 @@ install_data('../resources/icons/org.ranvier.Ranvier.svg',
 
 # Here, because a program finds the plugins from one folder below the top of the build.
 if get_option('tests')
-  executable('bench-desktop', '../tests/window/bench-desktop.c', '../tests/window/driver.c',
+  window_driver = declare_dependency(
+    link_whole: static_library('driver', '../tests/window/driver.c', dependencies: toolkit),
+    link_args: '-Wl,--wrap=rv_choose_path',
     dependencies: ui)
+  executable('bench-desktop', '../tests/window/bench-desktop.c', dependencies: window_driver)
 endif

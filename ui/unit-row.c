@@ -72,7 +72,12 @@ static void show_id(GtkInscription *cell, const RvUnitRow *row) {
   if (row->pair.id >= 0)
     g_string_append_printf(markup, "<span alpha='55%%'>%d +</span> ", row->pair.id);
   g_string_append_printf(markup, "%d", row->unit->id);
-  gtk_inscription_set_markup(cell, markup->str);
+  /* In GTK 4.8, gtk_inscription_set_markup() leaks the attributes. */
+  g_autoptr(PangoAttrList) attributes = NULL;
+  g_autofree char *text = NULL;
+  pango_parse_markup(markup->str, -1, 0, &attributes, &text, NULL, NULL);
+  gtk_inscription_set_text(cell, text);
+  gtk_inscription_set_attributes(cell, attributes);
 }
 
 static void show_cell(GtkInscription *cell, const RvUnitRow *row) {

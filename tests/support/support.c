@@ -3,9 +3,23 @@
 #include "app/host.h"
 #include "config.h"
 
+#include <dlfcn.h>
 #include <sys/wait.h>
 
 static char *scratch;
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+
+/* What a graphics driver keeps in its own variables would pass for a leak once it was unloaded. */
+int dlclose(void *handle) { return 0; }
+
+/* GLib lets go of its first table of quarks on purpose, when GTK makes it grow. So what libraries
+ * allocate as they are loaded is left out of the leak check. */
+__attribute__((section(".preinit_array"),
+               used)) static void (*before_loading)(void) = __lsan_disable;
+__attribute__((constructor)) static void after_loading(void) { __lsan_enable(); }
+#endif
 
 void test_init(int *argc, char ***argv) {
   static char seed[] = "--seed=R02S00000001000000020000000300000004";

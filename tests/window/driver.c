@@ -26,6 +26,8 @@ void driver_init(void) {
   if (!g_application_register(G_APPLICATION(application), NULL, NULL))
     g_error("the application did not start");
   g_object_set(gtk_settings_get_default(), "gtk-enable-animations", FALSE, NULL);
+  /* GTK 4.8 leaks a date each time that it looks for old ones. */
+  g_object_set(gtk_settings_get_default(), "gtk-recent-files-max-age", -1, NULL);
 }
 
 static gboolean on_turn(gpointer data) { return G_SOURCE_CONTINUE; }
@@ -215,11 +217,26 @@ char *driver_answer(const char *response) {
   return body;
 }
 
-void driver_save_to(const char *path) {
-  GtkFileChooser *chooser = NULL;
-  WAIT_UNTIL((chooser = driver_find_dialog(GTK_TYPE_FILE_CHOOSER_DIALOG)));
-  gtk_file_chooser_set_current_name(chooser, path);
-  await_frame(chooser);
-  gtk_dialog_response(GTK_DIALOG(chooser), GTK_RESPONSE_ACCEPT);
-  WAIT_UNTIL(!driver_find_dialog(GTK_TYPE_FILE_CHOOSER_DIALOG));
+static DriverChooser chooser;
+
+/* A desktop's file chooser is another program, and GTK's fallback leaks in ways that a leak check
+ * cannot tell from ours. The linker puts this in their place. */
+void driver_choose_path(GtkWidget *asker, GtkFileChooserAction action, const char *title,
+                        const char *name, RvPathFunc chosen,
+                        gconstpointer data) __asm__("__wrap_rv_choose_path");
+
+void driver_choose_path(GtkWidget *asker, GtkFileChooserAction action, const char *title,
+                        const char *name, RvPathFunc chosen, gconstpointer data) {
+  g_assert_null(chooser.asker);
+  chooser = (DriverChooser){g_object_ref(asker), g_strdup(name), chosen, data};
+}
+
+const DriverChooser *driver_find_chooser(void) { return chooser.asker ? &chooser : NULL; }
+
+void driver_choose(const char *path) {
+  WAIT_UNTIL(chooser.asker);
+  g_autoptr(GtkWidget) asker = g_steal_pointer(&chooser.asker);
+  g_clear_pointer(&chooser.suggestion, g_free);
+  if (path && gtk_widget_get_root(asker))
+    chooser.chosen(asker, path, chooser.data);
 }

@@ -1,6 +1,7 @@
 /* Drives the real window, with the pointer and keys of the X server that it is shown on. */
 #pragma once
 
+#include "ui/dialogs.h"
 #include "ui/plot-area.h"
 #include "ui/window.h"
 
@@ -43,5 +44,15 @@ void driver_set_control(gpointer root, const char *param, const char *text);
 void driver_respond(AdwMessageDialog *dialog, const char *response);
 /* Waits for a message dialog, answers it, and returns its body. */
 char *driver_answer(const char *response);
-/* Waits for a dialog that asks where to save, and answers it. */
-void driver_save_to(const char *path);
+
+typedef struct {
+  GtkWidget *asker;
+  char *suggestion; /* a name to save under, or NULL if it asks for an input */
+  RvPathFunc chosen;
+  gconstpointer data;
+} DriverChooser;
+
+/* The file chooser that awaits an answer, or NULL. */
+const DriverChooser *driver_find_chooser(void);
+/* Waits for one, and answers it. NULL cancels. */
+void driver_choose(const char *path);

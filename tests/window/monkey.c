@@ -19,9 +19,11 @@ static char *any_point(gpointer widget) {
                       g_test_rand_double_range(0.05, 0.95));
 }
 
-void monkey_open(const Monkey *monkey) {
-  rv_window_open(monkey->window, monkey->inputs[roll(g_strv_length((GStrv)monkey->inputs))]);
+static const char *any_input(const Monkey *monkey) {
+  return monkey->inputs[roll(g_strv_length((GStrv)monkey->inputs))];
 }
+
+void monkey_open(const Monkey *monkey) { rv_window_open(monkey->window, any_input(monkey)); }
 
 static void press_keys(const Monkey *monkey) {
   static const char *const keys[] = {
@@ -123,6 +125,9 @@ static void activate(const Monkey *monkey) {
       "reset-layout",
       "import",
       "save-preset",
+      "load-preset",
+      "locate",
+      "open",
       "export-page",
       "export-replay",
       "export::nwb",
@@ -220,17 +225,16 @@ static GtkWindow *find_dialog(const Monkey *monkey) {
   return NULL;
 }
 
-static void answer_chooser(const Monkey *monkey, GtkFileChooser *chooser) {
+static void answer_chooser(const Monkey *monkey, const DriverChooser *chooser) {
   static int serial;
-  if (gtk_file_chooser_get_action(chooser) != GTK_FILE_CHOOSER_ACTION_SAVE) {
-    gtk_dialog_response(GTK_DIALOG(chooser), GTK_RESPONSE_CANCEL);
+  if (!chooser->suggestion) {
+    driver_choose(roll(3) ? any_input(monkey) : NULL);
     return;
   }
-  g_autofree char *name = gtk_file_chooser_get_current_name(chooser);
-  const char *suffix = strrchr(name, '.');
+  const char *suffix = strrchr(chooser->suggestion, '.');
   g_autofree char *path =
       g_strdup_printf("%s/%d%s", monkey->outputs, serial++, suffix ? suffix : "");
-  driver_save_to(path);
+  driver_choose(path);
 }
 
 static void answer_import(GtkWindow *dialog) {
@@ -247,10 +251,8 @@ static void answer_import(GtkWindow *dialog) {
   }
 }
 
-static void answer(const Monkey *monkey, GtkWindow *dialog) {
-  if (GTK_IS_FILE_CHOOSER(dialog))
-    answer_chooser(monkey, GTK_FILE_CHOOSER(dialog));
-  else if (driver_find(dialog, GTK_TYPE_BUTTON, "open"))
+static void answer(GtkWindow *dialog) {
+  if (driver_find(dialog, GTK_TYPE_BUTTON, "open"))
     answer_import(dialog);
   else if (ADW_IS_MESSAGE_DIALOG(dialog) && roll(5) &&
            adw_message_dialog_has_response(ADW_MESSAGE_DIALOG(dialog), "accept"))
@@ -260,6 +262,8 @@ static void answer(const Monkey *monkey, GtkWindow *dialog) {
 }
 
 void monkey_dismiss_dialogs(const Monkey *monkey) {
+  if (driver_find_chooser())
+    driver_choose(NULL);
   for (GtkWindow *dialog; (dialog = find_dialog(monkey));)
     gtk_window_close(dialog);
 }
@@ -267,22 +271,20 @@ void monkey_dismiss_dialogs(const Monkey *monkey) {
 void monkey_act(const Monkey *monkey) {
   static const struct {
     int weight;
-    const char *name;
     void (*act)(const Monkey *monkey);
   } habits[] = {
-      {25, "keys", press_keys},        {20, "pointer", use_pointer}, {20, "action", activate},
-      {10, "setting", change_setting}, {6, "view", change_view},     {5, "table", click_table},
-      {3, "command", type_command},    {3, "menu", open_menu},       {3, "open", monkey_open},
-      {2, "toggle", flip_toggle},      {2, "model", edit_model},     {1, "style", restyle},
+      {25, press_keys}, {20, use_pointer}, {20, activate},    {10, change_setting},
+      {6, change_view}, {5, click_table},  {3, type_command}, {3, open_menu},
+      {3, monkey_open}, {2, flip_toggle},  {2, edit_model},   {1, restyle},
   };
   GtkWindow *dialog = find_dialog(monkey);
-  if (dialog) {
-    answer(monkey, dialog);
-    return;
-  }
   gsize habit = 0;
   for (int left = roll(100); (left -= habits[habit].weight) >= 0;)
     habit++;
-  g_debug("monkey: %s", habits[habit].name);
-  habits[habit].act(monkey);
+  if (driver_find_chooser())
+    answer_chooser(monkey, driver_find_chooser());
+  else if (dialog)
+    answer(dialog);
+  else
+    habits[habit].act(monkey);
 }

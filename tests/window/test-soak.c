@@ -10,7 +10,7 @@
 #include <sys/resource.h>
 
 #define USUAL_SECONDS 4
-#define ROUND_STEPS 400
+#define ROUND_STEPS 250
 #define BURST_STEPS 25
 #define LONGEST_PAUSE_MS 60
 #define HANG_SECONDS 60

@@ -78,7 +78,7 @@ static void export_figure(RvWindow *window, const char *action, const char *name
   g_autofree char *path = test_scratch(name);
   driver_activate(window, action);
   g_free(driver_answer("accept"));
-  driver_save_to(path);
+  driver_choose(path);
   WAIT_UNTIL(g_file_test(path, G_FILE_TEST_EXISTS));
   assert_file_starts(path, start);
 }
@@ -230,7 +230,7 @@ static void test_recording(void) {
   g_autofree char *draft = g_strdup(get_document(window)->sorting->path);
   g_autofree char *folder = test_scratch("sorted");
   driver_activate(window, "save");
-  driver_save_to(folder);
+  driver_choose(folder);
   WAIT_UNTIL(rv_session_has_folder(rv_window_get_session(window)));
   g_assert_false(g_file_test(draft, G_FILE_TEST_EXISTS));
   g_autoptr(TestRun) info = test_cli("info", folder, "--json", NULL);
@@ -351,9 +351,9 @@ static void test_network(void) {
   g_autofree char *repeated = test_scratch("repeated.h5");
   g_autofree char *exported = test_scratch("exported.h5");
   driver_activate(window, "export-replay");
-  driver_save_to(replay);
+  driver_choose(replay);
   driver_activate(window, "export::simulation");
-  driver_save_to(exported);
+  driver_choose(exported);
   driver_settle(window);
   g_autoptr(TestRun) run = test_cli("simulate", replay, "-o", repeated, NULL);
   g_assert_cmpint(run->status, ==, 0);
