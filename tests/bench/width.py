@@ -165,7 +165,10 @@ def run_peer(task: str, path: Path) -> None:
 
 def measure(task: str, folder: Path) -> tuple[float, float, float]:
     command, *rest = (str(word).format(out=folder.parent) for word in TASKS[task].arguments)
+    before = set(folder.iterdir())
     peer = cost_of(sys.executable, __file__, task, "--peer", folder, **ONE_THREAD)
+    for added in set(folder.iterdir()) - before:  # phylib writes into the folder as it opens it
+        added.unlink()
     work = float(peer.output.split()[-1])
     if command == "curate":  # the first save measures every unit, and is timed under "metrics"
         ranvier(command, folder, "--steps", "label good 0")
