@@ -216,7 +216,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch) / "kilosort"
             write_kilosort(folder, INPUTS[name], options.seed)
-            for task in options.tasks:
+            for task in filter(options.tasks.__contains__, TASKS):  # merging changes the folder
                 ours, script, work = measure(task, folder)
                 print(
                     f"{task:14}{name:9}{ours:8.3f}{script:9.2f}{script / ours:7.1f}"
