@@ -3,14 +3,29 @@
 
 #include "compute/pool.h"
 #include "compute/program.h"
+#include "compute/sequence.h"
 
 typedef struct {
   RvBuffer shown;
   RvDevice *device;
   void *allocation; /* the back end's own; NULL if the memory is borrowed */
   void *mirror;
-  void *sent; /* marks the end of the last upload from a pinned mirror; NULL if it is not pinned */
+  void *pinned; /* the back end's record of the mirror; NULL if that is not pinned */
 } RvAllocation;
+
+typedef struct {
+  const RvKernel *kernel;
+  int groups;
+  void *args;
+  int barriers; /* how many stand before it */
+} RvLink;
+
+struct RvSequence {
+  RvDevice *device;
+  GArray *links;
+  int barriers;
+  gpointer prepared; /* the back end's own form, if it has made one */
+};
 
 /* A device that has failed is asked only to wait and to let go of things. */
 typedef struct {
@@ -20,6 +35,8 @@ typedef struct {
   void (*sync)(RvDevice *device);
   gsize (*free_memory)(RvDevice *device);
   void (*launch)(RvDevice *device, const RvKernel *kernel, int groups, const void *args);
+  void (*run_sequence)(RvSequence *sequence);
+  void (*release_sequence)(RvSequence *sequence);
 
   void (*allocate)(RvAllocation *buffer);
   void (*release)(RvAllocation *buffer);

@@ -36,7 +36,7 @@ static void clear_buffer(gpointer data) {
   RvAllocation *buffer = data;
   if (buffer->allocation)
     buffer->device->backend->release(buffer);
-  if (buffer->sent)
+  if (buffer->pinned)
     buffer->device->backend->release_mirror(buffer);
   else
     g_free(buffer->mirror);
@@ -87,7 +87,7 @@ void rv_buffer_copy(RvDevice *device, RvBuffer *to, gsize to_offset, const RvBuf
 }
 
 static void *get_mirror(RvDevice *device, RvAllocation *buffer) {
-  if (buffer->sent)
+  if (buffer->pinned)
     device->backend->await_sent(device, buffer);
   if (buffer->mirror)
     return buffer->mirror;
@@ -114,6 +114,6 @@ void rv_buffer_send(RvDevice *device, RvBuffer *buffer, gsize size) {
   if (!allocation->mirror)
     return;
   rv_buffer_write(device, buffer, 0, allocation->mirror, size);
-  if (allocation->sent)
+  if (allocation->pinned)
     device->backend->mark_sent(device, allocation);
 }

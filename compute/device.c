@@ -98,16 +98,22 @@ void rv_launch(RvDevice *device, const RvKernel *kernel, int groups, const void 
 }
 
 typedef struct {
+  RvDevice *device;
   RvTaskFunc task;
   gpointer data;
 } Tasks;
 
+/* Each thread has a queue of its own. They meet where the loop begins and where a task ends. */
 static void run_tasks(gpointer data, int first, int end, int thread) {
   const Tasks *tasks = data;
   for (int index = first; index < end; index++)
     tasks->task(tasks->data, index, thread);
+  if (thread > 0)
+    tasks->device->backend->sync(tasks->device);
 }
 
 void rv_parallel_for(RvDevice *device, int count, RvTaskFunc task, gpointer data) {
-  rv_pool_run(device->pool, count, FALSE, run_tasks, &(Tasks){task, data});
+  if (count > 1)
+    device->backend->sync(device);
+  rv_pool_run(device->pool, count, FALSE, run_tasks, &(Tasks){device, task, data});
 }

@@ -1,7 +1,8 @@
 /* Devices, their buffers and kernel launches.
  *
  * An RvDevice is an ordered queue of work on the CPU or on a GPU. One thread uses it at a time,
- * except that the tasks of rv_parallel_for() may all use it at once.
+ * except that the tasks of rv_parallel_for() may all use it at once. Each of their threads then has
+ * a queue of its own, so that on a GPU one's copies overlap another's kernels.
  *
  * Errors are sticky, as in Cairo: after a failure launches do nothing and reads give zeros, until
  * rv_device_sync() reports it. So check once per stage, and not after each call.

@@ -8,6 +8,7 @@
 #define RV_UNROLL _Pragma("unroll")
 #define RV_LARGE_DEVICE static __device__
 #define RV_FOR_SCATTERED RV_FOR
+#define rv_scatter_add rv_atomic_add
 
 RV_DEVICE rv_vf rv_fma(rv_vf a, rv_vf b, rv_vf c) { return fmaf(a, b, c); }
 RV_DEVICE rv_vu rv_multiply_high(rv_vu a, uint32_t b) { return (uint32_t)((uint64_t)a * b >> 32); }
@@ -30,6 +31,8 @@ RV_DEVICE void rv_store_interleaved(int32_t *p, const rv_vi v[4]) {
 #define RV_FOR_SCATTERED(i, n)                                                                     \
   RV_PRAGMA(GCC unroll 4)                                                                          \
   for (int i = 0; i < (n); i++)
+/* Inside that, adds to an integer that only this group's iterations share. */
+#define rv_scatter_add(p, x) (*(p) += (x))
 
 /* A vector seen as pairs of lanes. */
 typedef uint64_t rv_pairs __attribute__((vector_size(4 * RV_WIDTH)));

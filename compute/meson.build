@@ -1,14 +1,14 @@
 dialect_text = custom_target(
   input: ['kernel.h', 'portable.h', 'random.h', 'dialect/simd.h', 'dialect/warp.h',
-          'lanes.h', 'draw.h', 'bernoulli.h'],
+          'lanes.h', 'draw.h', 'bernoulli.h', 'product.h'],
   output: 'dialect-text.c',
   command: [python, embed, '@OUTPUT@',
     'rv_text_kernel', '@INPUT0@', 'rv_text_portable', '@INPUT1@', 'rv_text_random', '@INPUT2@',
     'rv_text_simd', '@INPUT3@', 'rv_text_warp', '@INPUT4@', 'rv_text_lanes', '@INPUT5@',
-    'rv_text_draw', '@INPUT6@', 'rv_text_bernoulli', '@INPUT7@'])
+    'rv_text_draw', '@INPUT6@', 'rv_text_bernoulli', '@INPUT7@', 'rv_text_product', '@INPUT8@'])
 
 compute_sources = [dialect_text] + files(
-  'buffer.c', 'device.c', 'linalg.c', 'pool.c', 'program.c', 'trust.c',
+  'buffer.c', 'device.c', 'linalg.c', 'pool.c', 'program.c', 'sequence.c', 'trust.c',
   'cpu/backend.c', 'cpu/compiler.c')
 compute_kernels = files('self-test.kernel.c')
 compute_dependencies = [gio, gmodule, lapack, libm]
@@ -17,10 +17,12 @@ if nvcc.found()
   cuda_headers = declare_dependency(compile_args:
     '-isystem' + run_command('dirname', nvcc.full_path(), check: true).stdout().strip() / '../include')
   compute_dependencies += cuda_headers
-  compute_sources += files('cuda/backend.c', 'cuda/driver.c', 'cuda/interop.c', 'cuda/nvrtc.c')
+  compute_sources += files('cuda/backend.c', 'cuda/driver.c', 'cuda/interop.c', 'cuda/launch.c',
+    'cuda/nvrtc.c', 'cuda/pinned.c')
   # Each CUBIN also serves the later minor versions, and the PTX serves GPUs still to come.
   nvcc_command = [nvcc, '-x', 'cu', '-std=c++20', '-fatbin',
-    '-gencode=arch=compute_75,code=[sm_75,sm_80,sm_90,sm_100,sm_120,compute_75]',
+    '-gencode=arch=compute_75,code=sm_75',
+    '-gencode=arch=compute_80,code=[sm_80,sm_90,sm_100,sm_120,compute_80]',
     '-Xptxas=-warn-spills', get_option('werror') ? ['-Werror=all-warnings', '-Xptxas=-Werror'] : [],
     '-I', meson.project_source_root(), '-I', meson.project_source_root() / 'plugins',
     '-MD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@']
@@ -38,5 +40,5 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 
 install_headers('bernoulli.h', 'device.h', 'draw.h', 'kernel.h', 'lanes.h', 'linalg.h', 'portable.h',
-  'program.h', 'random.h', 'dialect/simd.h', 'dialect/warp.h',
+  'product.h', 'program.h', 'random.h', 'sequence.h', 'dialect/simd.h', 'dialect/warp.h',
   subdir: 'ranvier/compute', preserve_path: true)

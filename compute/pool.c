@@ -126,6 +126,8 @@ void rv_pool_free(RvPool *pool) {
   g_aligned_free(pool);
 }
 
+int rv_pool_get_thread(const RvPool *pool) { return current_pool == pool ? current_thread : 0; }
+
 static void share_out(RvPool *pool, int count) {
   pool->remaining = count;
   for (int i = 0; i < pool->threads; i++) {
@@ -144,7 +146,7 @@ void rv_pool_run(RvPool *pool, int count, gboolean even, RvRangeFunc func, gpoin
   if (count <= 0)
     return;
   if (count == 1 || pool->threads == 1 || current_pool) {
-    func(data, 0, count, current_pool == pool ? current_thread : 0);
+    func(data, 0, count, rv_pool_get_thread(pool));
     return;
   }
   pool->func = func;

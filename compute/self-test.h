@@ -4,9 +4,12 @@
 #include "compute/portable.h"
 
 #define RV_SELF_TEST_ROW 100
+/* The row is also a square of this side, whose first 8 rows are multiplied by its first 4 columns.
+ * `product` is the sum of the result, weighted by row + 8 * column. */
+#define RV_SELF_TEST_SIDE 10
 
 typedef struct {
-  float sum, largest, roots, mirrored;
+  float sum, largest, roots, mirrored, product;
   int32_t above_half;
 } RvSelfTestRow;
 

@@ -1,7 +1,17 @@
 #include "compute/self-test.h"
 
-#include "compute/kernel.h"
+#include "compute/product.h"
 #include "compute/random.h"
+
+RV_DEVICE float weigh_product(const float *square) {
+  enum { SIDE = RV_SELF_TEST_SIDE, COLUMNS = 4 };
+  RvFactors factors = {square, RV_PRODUCT_ROWS, SIDE, 1, NULL, square, COLUMNS, SIDE, SIDE};
+  rv_vf tile[RV_PRODUCT_ROWS], sum = rv_splat(0);
+  rv_product_tile(&factors, tile);
+  for (int row = 0; row < RV_PRODUCT_ROWS; row++)
+    sum += tile[row] * rv_to_float(rv_lanes() * RV_PRODUCT_ROWS + row);
+  return rv_sum(rv_select(rv_lanes() < COLUMNS, sum, rv_splat(0)));
+}
 
 RV_KERNEL(rv_self_test, RvSelfTestArgs) {
   enum { COUNT = RV_SELF_TEST_ROW };
@@ -24,7 +34,8 @@ RV_KERNEL(rv_self_test, RvSelfTestArgs) {
     roots += rv_select(x > 0.5F, rv_sqrt(x), rv_abs(-x));
     above_half += rv_count_bits(rv_bits(x > 0.5F));
   }
-  RvSelfTestRow row = {rv_sum(sum), rv_largest(largest), rv_sum(roots), mirrored, above_half};
+  RvSelfTestRow row = {rv_sum(sum), rv_largest(largest),  rv_sum(roots),
+                       mirrored,    weigh_product(drawn), above_half};
   RV_ONCE {
     a->rows[group] = row;
     rv_atomic_add(a->total_above_half, above_half);

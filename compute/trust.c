@@ -24,8 +24,8 @@ static gboolean agree(const Outcome *a, const Outcome *b) {
   const float tolerance = 1e-3F;
   for (int i = 0; i < ROWS; i++) {
     const RvSelfTestRow *x = &a->rows[i], *y = &b->rows[i];
-    float difference =
-        fabsf(x->sum - y->sum) + fabsf(x->roots - y->roots) + fabsf(x->mirrored - y->mirrored);
+    float difference = fabsf(x->sum - y->sum) + fabsf(x->roots - y->roots) +
+                       fabsf(x->mirrored - y->mirrored) + fabsf(x->product / y->product - 1);
     if (!(difference < tolerance) || x->largest != y->largest || x->above_half != y->above_half)
       return FALSE;
   }

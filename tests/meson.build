@@ -37,12 +37,14 @@ foreach entry : tests
     env: test_environment,
     protocol: 'tap',
     timeout: 300)
-  if entry['name'] in on_stand_in
-    test(entry['name'] + '-on-stand-in', program,
-      args: on_stand_in[entry['name']],
+  foreach run : on_stand_in.get(entry['name'], [])
+    fault = run.get('fault', '')
+    test(entry['name'] + '-on-stand-in' + (fault == '' ? '' : '-faulty'), program,
+      args: run.get('args', []),
       depends: [plugins, stand_in],
-      env: test_environment + {'LD_LIBRARY_PATH': stand_in_folder, 'RANVIER_TEST_DEVICE': 'cuda'},
+      env: test_environment + {'LD_LIBRARY_PATH': stand_in_folder, 'RANVIER_TEST_DEVICE': 'cuda'}
+        + (fault == '' ? {} : {'STAND_IN_FAULT': fault}),
       protocol: 'tap',
       timeout: 300)
-  endif
+  endforeach
 endforeach

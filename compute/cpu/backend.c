@@ -73,6 +73,13 @@ static void launch(RvDevice *device, const RvKernel *kernel, int groups, const v
   rv_pool_run(device->pool, groups, TRUE, run_groups, &(Launch){kernel->cpu[device->isa], args});
 }
 
+static void run_sequence(RvSequence *sequence) {
+  for (guint i = 0; i < sequence->links->len; i++) {
+    const RvLink *link = &g_array_index(sequence->links, RvLink, i);
+    launch(sequence->device, link->kernel, link->groups, link->args);
+  }
+}
+
 static char *align_up(char *address, gsize alignment) {
   return address + (-(guintptr)address & (alignment - 1));
 }
@@ -99,6 +106,7 @@ const RvBackend rv_cpu_backend = {
     .sync = do_nothing,
     .free_memory = free_memory,
     .launch = launch,
+    .run_sequence = run_sequence,
     .allocate = allocate,
     .release = release,
     .write = copy,

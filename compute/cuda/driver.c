@@ -21,6 +21,13 @@ gboolean rv_cuda_check(CUresult result, const char *action, GError **error) {
   return FALSE;
 }
 
+gboolean rv_cuda_require(RvDevice *device, CUresult result, const char *action) {
+  GError *error = NULL;
+  if (!rv_cuda_check(result, action, &error))
+    rv_device_fail(device, error);
+  return result == CUDA_SUCCESS;
+}
+
 static gboolean load_functions(GError **error) {
   static const struct {
     const char *name;

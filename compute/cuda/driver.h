@@ -43,6 +43,12 @@ typedef CUresult (*PFN_cuGraphicsGLRegisterBuffer_v3000)(CUgraphicsResource *res
   X(ModuleUnload, 2000)                                                                            \
   X(ModuleGetFunction, 2000)                                                                       \
   X(LaunchKernel, 4000)                                                                            \
+  X(GraphCreate, 10000)                                                                            \
+  X(GraphAddKernelNode, 12000)                                                                     \
+  X(GraphInstantiateWithFlags, 11040)                                                              \
+  X(GraphDestroy, 10000)                                                                           \
+  X(GraphLaunch, 10000)                                                                            \
+  X(GraphExecDestroy, 10000)                                                                       \
   X(GLGetDevices, 6050)                                                                            \
   X(GraphicsGLRegisterBuffer, 3000)                                                                \
   X(GraphicsUnregisterResource, 3000)                                                              \
@@ -65,5 +71,10 @@ gboolean rv_cuda_start(GError **error);
 /* The started driver, with its context current on the calling thread. */
 const RvCuda *rv_cuda(void);
 gboolean rv_cuda_check(CUresult result, const char *action, GError **error);
+/* The same, where a failure is the device's. */
+gboolean rv_cuda_require(RvDevice *device, CUresult result, const char *action);
 
-static inline CUstream rv_cuda_stream(const RvDevice *device) { return device->state; }
+/* The calling thread's stream. */
+static inline CUstream rv_cuda_stream(const RvDevice *device) {
+  return ((CUstream *)device->state)[rv_pool_get_thread(device->pool)];
+}

@@ -81,3 +81,15 @@ template <typename T, typename X> RV_DEVICE T rv_atomic_add(T *p, X x) {
   else
     return atomicAdd(p, (T)x);
 }
+
+#if __CUDA_ARCH__ >= 800
+#define RV_TENSOR_CORES 1
+/* sums[16][8] += a[16][8] * b[8][8], in TF32. With q = lane / 4 and m = lane % 4, a lane holds
+ * a[q + 8 * (i % 2)][m + 4 * (i / 2)], b[m + 4 * i][q] and sums[q + 8 * (i / 2)][2 * m + i % 2]. */
+RV_DEVICE void rv_tensor_multiply(float sums[4], const uint32_t a[4], const uint32_t b[2]) {
+  asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32"
+               " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+               : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+}
+#endif

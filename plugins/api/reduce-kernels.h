@@ -61,13 +61,13 @@ typedef struct {
 } RvTallyArgs;
 RV_DECLARE_KERNEL(rv_tally);
 
-/* Turns cells into colours. A group is a row. */
+/* Turns cells into colours. A group is RV_SHADE_SPAN cells of a row. */
+#define RV_SHADE_SPAN 256
 typedef struct {
   const uint32_t *cells;
   int planes, width, height, depth;
   int dot_width, dot_height; /* in cells */
   float half;                /* the count at which a pixel is half opaque */
-  uint32_t *sums;            /* scratch, zero: [row][column][depth] */
   uint32_t *counts, *image;
 } RvShadeArgs;
 RV_DECLARE_KERNEL(rv_shade);

@@ -168,14 +168,12 @@ static gboolean add_density(RvPlot *plot, RvDevice *device, Batch *batch, RvRect
   layer.colour = shade.depth == 1 ? run_at(batch, 0)->colour : 0;
   layer.data = rv_buffer_new(device, image_size);
   layer.counts = rv_buffer_new(device, image_size);
-  g_autoptr(RvBuffer) sums = rv_buffer_new(device, image_size * shade.depth);
   shade.half += (float)(2.0 * (double)total * shade.dot_width * shade.dot_height / shade.width /
                         shade.height);
   shade.cells = cells->data;
-  shade.sums = sums->data;
   shade.counts = layer.counts->data;
   shade.image = layer.data->data;
-  rv_launch(device, &rv_shade, shade.height, &shade);
+  rv_launch(device, &rv_shade, shade.height * RV_GROUPS(shade.width, RV_SHADE_SPAN), &shade);
   rv_plot_add(plot, layer);
   return TRUE;
 }

@@ -91,14 +91,14 @@ RV_KERNEL(rv_tally, RvTallyArgs) {
   }
 }
 
-/* Adds a row of cells, shifted by each offset that a dot covers. */
-RV_DEVICE void spread(const RvShadeArgs *a, const uint32_t *cells, uint32_t *sums) {
-  const int length = a->width * a->depth;
+/* Adds `count` cells of a row from `first`, shifted by each offset that a dot covers. */
+RV_DEVICE void spread(const RvShadeArgs *a, const uint32_t *row, int first, int count,
+                      uint32_t *sums) {
   for (int dx = 0; dx < a->dot_width; dx++) {
-    const int shift = (dx - a->dot_width / 2) * a->depth;
-    uint32_t *to = sums + RV_MAX(-shift, 0);
-    const uint32_t *from = cells + RV_MAX(shift, 0);
-    const int overlap = length - RV_MAX(shift, -shift);
+    const int start = first + dx - a->dot_width / 2, skipped = RV_MAX(-start, 0);
+    uint32_t *to = sums + skipped * a->depth;
+    const uint32_t *from = row + (start + skipped) * a->depth;
+    const int overlap = (RV_MIN(count, a->width - start) - skipped) * a->depth;
     RV_FOR (i, overlap) {
       to[i] += from[i];
     }
@@ -110,26 +110,30 @@ RV_INLINE uint32_t opacity(float count, float half) {
 }
 
 RV_KERNEL(rv_shade, RvShadeArgs) {
-  const int64_t length = (int64_t)a->width * a->depth;
-  uint32_t *sums = a->sums + group * length;
-  uint32_t *counts = a->counts + (int64_t)group * a->width;
-  uint32_t *image = a->image + (int64_t)group * a->width;
-  const int first = group - a->dot_height / 2;
+  RV_SHARED uint32_t sums[RV_SHADE_SPAN * 4];
+  const int spans = RV_GROUPS(a->width, RV_SHADE_SPAN);
+  const int row = group / spans, first = group % spans * RV_SHADE_SPAN;
+  const int width = RV_MIN(RV_SHADE_SPAN, a->width - first), top = row - a->dot_height / 2;
+  const int64_t length = (int64_t)a->width * a->depth, start = (int64_t)row * a->width + first;
+  uint32_t *counts = a->counts + start, *image = a->image + start;
+  RV_FOR (i, width * a->depth) {
+    sums[i] = 0;
+  }
   for (int plane = 0; plane < a->planes; plane++) {
     const uint32_t *cells = a->cells + (int64_t)plane * a->height * length;
-    for (int row = RV_MAX(first, 0); row < RV_MIN(first + a->dot_height, a->height); row++)
-      spread(a, cells + row * length, sums);
-    RV_FOR (i, a->width) {
-      counts[i] += cells[group * length + (int64_t)i * a->depth];
+    for (int near = RV_MAX(top, 0); near < RV_MIN(top + a->dot_height, a->height); near++)
+      spread(a, cells + near * length, first, width, sums);
+    RV_FOR (i, width) {
+      counts[i] += cells[(start + i) * a->depth];
     }
   }
   if (a->depth == 1) {
-    RV_FOR (i, a->width) {
+    RV_FOR (i, width) {
       image[i] = opacity((float)(int)sums[i], a->half);
     }
     return;
   }
-  RV_FOR (i, a->width) {
+  RV_FOR (i, width) {
     const uint32_t *sum = sums + (int64_t)i * 4;
     const float count = (float)(int)sum[0], share = 1 / RV_MAX(count, 1.0F);
     image[i] = (uint32_t)(int)((float)sum[1] * share + 0.5F) << 24 |

@@ -3,6 +3,7 @@
 #include "api/stage.h"
 #include "detect.h"
 #include "numeric.h"
+#include "products.h"
 #include "settings.h"
 
 #define LEAST_CHUNKS 4

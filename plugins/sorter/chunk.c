@@ -6,6 +6,8 @@
 
 /* Frames are read in slices of about this size, which a core's cache holds. */
 #define SLICE_BYTES (400 << 10)
+/* Enough for a copy to reach the speed of the bus. */
+#define GPU_SLICE_BYTES (3 << 20)
 
 static void fill_gap(float *frames, gint64 count, int stride) {
   for (gint64 i = 0; i < count * stride; i++)
@@ -38,28 +40,26 @@ static gboolean resample(RvChunk *chunk, GError **error) {
    * number of vectors spreads wide frames over the cache's sets. */
   int stride =
       stream->blocks == 1 ? stream->recording->channel_count : (stream->blocks | 1) * width;
-  int slice = SLICE_BYTES / (int)sizeof(float) / stride / stream->step / RV_RESAMPLE_TILE *
-              RV_RESAMPLE_TILE;
-  slice = rv_device_get_kind(device) == RV_DEVICE_CPU ? CLAMP(slice, RV_RESAMPLE_TILE, RV_ROWS)
-                                                      : RV_ROWS;
   gsize frame_size = sizeof(float) * stride;
-  RvResampleArgs args = {
-      rv_reserve(device, &chunk->frames,
-                 frame_size * (slice + RV_RESAMPLE_TAPS) * stream->step + sizeof(float) * width),
-      stream->lowpass->data,
-      chunk->filtered->data,
-      stride,
-      stream->step,
-      stream->blocks,
-      0};
+  gboolean on_gpu = rv_device_get_kind(device) != RV_DEVICE_CPU;
+  int tiles = (int)((on_gpu ? GPU_SLICE_BYTES : SLICE_BYTES) / frame_size) / stream->step /
+              RV_RESAMPLE_TILE;
+  int slice = CLAMP(tiles * RV_RESAMPLE_TILE, RV_RESAMPLE_TILE, RV_ROWS);
+  RvResampleArgs args = {NULL,   stream->lowpass->data, chunk->filtered->data,
+                         stride, stream->step,          stream->blocks};
   for (; args.first_row < RV_ROWS; args.first_row += slice) {
+    /* One slice is read while the one before is on its way to a GPU. */
+    RvBuffer **frames = &chunk->frames[on_gpu && args.first_row / slice % 2];
+    args.frames =
+        rv_reserve(device, frames,
+                   frame_size * (slice + RV_RESAMPLE_TAPS) * stream->step + sizeof(float) * width);
     int rows = MIN(slice, RV_ROWS - args.first_row);
     int count = (rows + RV_RESAMPLE_TAPS) * stream->step;
     gint64 start = (chunk->start + args.first_row - RV_RESAMPLE_TAPS / 2) * stream->step;
-    if (!read_frames(stream->recording, start, count, rv_buffer_stage(device, chunk->frames),
-                     stride, error))
+    if (!read_frames(stream->recording, start, count, rv_buffer_stage(device, *frames), stride,
+                     error))
       return FALSE;
-    rv_buffer_send(device, chunk->frames, frame_size * count);
+    rv_buffer_send(device, *frames, frame_size * count);
     rv_launch(device, &rv_resample, rows / RV_RESAMPLE_TILE * stream->blocks, &args);
   }
   return TRUE;
@@ -73,19 +73,15 @@ static RvHighpassArgs design_highpass(const RvStream *stream) {
                           (float)((1 - G_SQRT2 * k + k * k) * gain)};
 }
 
-static gsize signal_size(const RvChunk *chunk) {
-  return sizeof(float) * chunk->stream->blocks * RV_PITCH * rv_device_get_width(chunk->device);
-}
-
 void rv_chunk_silence(RvChunk *chunk) {
-  rv_reserve(chunk->device, &chunk->white, signal_size(chunk));
-  rv_buffer_clear(chunk->device, chunk->white, 0, signal_size(chunk));
+  rv_reserve(chunk->device, &chunk->white, rv_signal_size(chunk->stream));
+  rv_buffer_clear(chunk->device, chunk->white, 0, rv_signal_size(chunk->stream));
 }
 
 gboolean rv_chunk_load(RvChunk *chunk, gint64 start, GError **error) {
   const RvStream *stream = chunk->stream;
   RvDevice *device = chunk->device;
-  gsize size = signal_size(chunk);
+  gsize size = rv_signal_size(chunk->stream);
   RvHighpassArgs highpass = design_highpass(stream);
   highpass.signal = rv_reserve(device, &chunk->filtered, size);
   chunk->start = start;

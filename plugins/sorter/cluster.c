@@ -3,10 +3,9 @@
 #include "detect.h"
 #include "graph.h"
 #include "numeric.h"
+#include "products.h"
 #include "settings.h"
 
-#define MOST_FEATURES 64
-#define DIMENSIONS 8
 #define MOST_DEPTH 8
 
 typedef struct {
@@ -38,12 +37,12 @@ static float *find_features(const RvStream *stream, const GPtrArray *members, in
       weakness[c * stream->span + i] *= i < sites ? 1 + 0.3F / (float)(1 + c) : 0;
   g_autofree int *order = rv_argsort(weakness, all);
 
-  int size = MIN(RV_FEATURE_COMPONENTS * sites, CLAMP(count / 128 * 16, 32, MOST_FEATURES));
+  int size = MIN(RV_FEATURE_COMPONENTS * sites, CLAMP(count / 128 * 16, 32, RV_MAX_FEATURES));
   g_autofree float *values = g_new(float, (gsize)count *size);
   for (int i = 0; i < count; i++)
     for (int k = 0; k < size; k++)
       values[i * size + k] = (float)snippets[i]->values[order[k]] / RV_SNIPPET_SCALE;
-  *dimensions = MIN(size, CLAMP(count / 25, 3, DIMENSIONS));
+  *dimensions = MIN(size, CLAMP(count / 25, 3, RV_MAX_AXES));
   return rv_principal_components(stream->job->device, values, count, size, *dimensions);
 }
 

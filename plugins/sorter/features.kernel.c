@@ -1,4 +1,4 @@
-/* What is measured on single spikes, and the dense steps of clustering them. */
+/* What is measured on single spikes. */
 #include "runs.h"
 
 RV_KERNEL(rv_cut, RvCutArgs) {
@@ -20,11 +20,15 @@ RV_KERNEL(rv_cut, RvCutArgs) {
       run_store(rows + row * RV_WIDTH, &run);
     }
     for (int first = 0; first < a->components; first += RV_RUN) {
-      Run run = run_zero();
-      for (int row = a->first_row; row < a->end_row; row++) {
-        rv_vf value = rv_load(rows + row * RV_WIDTH);
-        EACH_OF_RUN(c) run.row[c] += value * a->basis[(first + c) * RV_WINDOW + row];
-      }
+      RvFactors factors = {.left = a->basis + first * RV_WINDOW + a->first_row,
+                           .rows = RV_RUN,
+                           .row_stride = RV_WINDOW,
+                           .inner_stride = 1,
+                           .right = rows + a->first_row * RV_WIDTH,
+                           .columns = RV_WIDTH,
+                           .right_stride = RV_WIDTH,
+                           .inner = a->end_row - a->first_row};
+      Run run = run_product(&factors);
       EACH_OF_RUN(c) {
         rv_vf half = rv_select(run.row[c] < 0.0F, rv_splat(-0.5F), rv_splat(0.5F));
         if (first + c < a->components)
@@ -114,55 +118,5 @@ RV_KERNEL(rv_locate, RvLocateArgs) {
   RV_ONCE {
     a->positions[2 * group] = source.x;
     a->positions[2 * group + 1] = source.y;
-  }
-}
-
-RV_KERNEL(rv_product, RvProductArgs) {
-  int first = group * RV_RUN;
-  const float *left[RV_RUN];
-  EACH_OF_RUN(r) left[r] = a->left + (size_t)RV_MIN(first + r, a->rows - 1) * a->row_stride;
-  for (int column = 0; column < a->columns; column += RV_WIDTH) {
-    Run run = run_zero();
-    for (size_t k = 0; k < (size_t)a->inner; k++) {
-      rv_vf right = rv_load_first(a->right + k * a->columns + column, a->columns - column);
-      EACH_OF_RUN(r) run.row[r] += right * left[r][k * a->inner_stride];
-    }
-    EACH_OF_RUN(r) {
-      if (first + r < a->rows)
-        rv_store_first(a->product + (size_t)(first + r) * a->columns + column, run.row[r],
-                       a->columns - column);
-    }
-  }
-}
-
-RV_KERNEL(rv_nearest, RvNearestArgs) {
-  /* Each lane keeps its own nearest in order. A key is a negated distance whose lowest bits are
-   * replaced by the landmark's number, so that comparing keys carries the number along. */
-  rv_vf kept[RV_NEIGHBOURS];
-  RV_UNROLL for (int k = 0; k < RV_NEIGHBOURS; k++) kept[k] = rv_splat(-INFINITY);
-  const float *point = a->points + (size_t)group * a->dimensions;
-  int stride = RV_ROUND_UP(a->count, RV_MAX_WIDTH);
-  for (int first = 0; first < a->count; first += RV_WIDTH) {
-    rv_vf closeness = rv_splat(-1e-6F);
-    for (int d = 0; d < a->dimensions; d++) {
-      rv_vf difference = rv_load(a->landmarks + d * stride + first) - point[d];
-      closeness -= difference * difference;
-    }
-    rv_vi number = rv_lanes() + first;
-    rv_vf key = rv_bits_float((rv_float_bits(closeness) & -RV_MAX_LANDMARKS) | number);
-    key = rv_select(number < a->count, key, rv_splat(-INFINITY));
-    RV_UNROLL for (int k = 0; k < RV_NEIGHBOURS; k++) {
-      rv_vf nearer = rv_max(key, kept[k]);
-      key = rv_min(key, kept[k]);
-      kept[k] = nearer;
-    }
-  }
-  for (int found = 0; found < RV_NEIGHBOURS; found++) {
-    float key = rv_largest(kept[0]);
-    rv_mask taken = kept[0] == key;
-    int landmark = rv_pick_int(rv_float_bits(rv_splat(key)), 0) & (RV_MAX_LANDMARKS - 1);
-    RV_ONCE { a->nearest[group * RV_NEIGHBOURS + found] = landmark; }
-    RV_UNROLL for (int k = 0; k + 1 < RV_NEIGHBOURS; k++) kept[k] =
-        rv_select(taken, kept[k + 1], kept[k]);
   }
 }

@@ -5,150 +5,58 @@
 #include "compute/linalg.h"
 #include "numeric.h"
 
-#define MOST_SEEDS 40
 #define POINTS_PER_SEED 12
-#define SEED_TRIALS 4
-#define MOST_ROUNDS 12
-#define MOST_DIMENSIONS 16
 
 typedef struct {
   const float *points;
   int count, dimensions;
-  int landmarks, stride;
-  float *columns;  /* the landmarks, [dimension][stride] */
-  gint32 *nearest; /* [point][RV_NEIGHBOURS] */
   int seeds;
-  int *labels, *landmark_labels;
+  int *labels;
 } Graph;
 
-static void link_to_landmarks(Graph *graph, RvDevice *device) {
-  int dimensions = graph->dimensions;
-  for (gsize l = 0; l < (gsize)graph->landmarks; l++)
-    for (gsize d = 0; d < (gsize)dimensions; d++)
-      graph->columns[d * graph->stride + l] =
-          graph->points[l * graph->count / graph->landmarks * dimensions + d];
-  gsize size = sizeof(gint32) * graph->count * RV_NEIGHBOURS;
+/* Fills the labels, and `links` as RvGraphArgs describes them. */
+static void find_communities(const RvClusterer *clusterer, Graph *graph, gint32 *links) {
+  RvDevice *device = clusterer->device;
+  int landmarks = MIN(graph->count, RV_MAX_LANDMARKS);
+  gsize pitch = RV_ROUND_UP(graph->count, RV_MAX_WIDTH);
+  gsize landmark_pitch = RV_ROUND_UP(landmarks, RV_MAX_WIDTH);
+  gsize label_size = sizeof(gint32) * graph->count;
+  gsize link_size = sizeof(gint32) * graph->seeds * graph->seeds;
   g_autoptr(RvBuffer) points =
-      rv_buffer_new_borrowed(device, graph->points, sizeof(float) * graph->count * dimensions);
-  g_autoptr(RvBuffer) columns =
-      rv_buffer_new_borrowed(device, graph->columns, sizeof(float) * graph->stride * dimensions);
-  g_autoptr(RvBuffer) nearest = rv_buffer_new(device, size);
-  RvNearestArgs args = {points->data, columns->data, nearest->data, dimensions, graph->landmarks};
-  rv_launch(device, &rv_nearest, graph->count, &args);
-  rv_buffer_read(device, nearest, 0, graph->nearest, size);
-}
-
-/* Fills each landmark's squared distance to one of them; returns what would stay unexplained. */
-static float try_seed(const Graph *graph, int seed, const float *unexplained, float *distances) {
-  memset(distances, 0, sizeof(float) * graph->landmarks);
-  for (int d = 0; d < graph->dimensions; d++) {
-    const float *column = graph->columns + d * graph->stride;
-#pragma omp simd
-    for (int l = 0; l < graph->landmarks; l++)
-      distances[l] += rv_square(column[l] - column[seed]);
-  }
-  float total = 0;
-#pragma omp simd reduction(+ : total)
-  for (int l = 0; l < graph->landmarks; l++)
-    total += MIN(distances[l], unexplained[l]);
-  return total;
-}
-
-static int draw_weighted(const float *weights, int count, float target) {
-  int i = 0;
-  for (; i < count - 1 && target >= weights[i]; i++)
-    target -= weights[i];
-  return i;
-}
-
-static void plant_seeds(Graph *graph, RvKey key) {
-  float unexplained[RV_MAX_LANDMARKS];
-  float distances[RV_MAX_LANDMARKS];
-  for (int l = 0; l < RV_MAX_LANDMARKS; l++)
-    unexplained[l] = 1e12F;
-  float total = 1e12F * (float)graph->landmarks;
-  for (int seed = 0; seed < graph->seeds; seed++) {
-    int best = 0;
-    float least = INFINITY;
-    for (int trial = 0; trial < SEED_TRIALS; trial++) {
-      int candidate =
-          draw_weighted(unexplained, graph->landmarks,
-                        total * rv_random_float(key, (guint64)seed * SEED_TRIALS + trial));
-      float left = try_seed(graph, candidate, unexplained, distances);
-      if (left < least)
-        least = left, best = candidate;
-    }
-    total = try_seed(graph, best, unexplained, distances);
-    for (int l = 0; l < graph->landmarks; l++)
-      if (distances[l] < unexplained[l])
-        unexplained[l] = distances[l], graph->landmark_labels[l] = seed;
-  }
-}
-
-/* Each point takes the label with most edges beyond those that chance would give it. `shares`
- * holds each label's part of the landmarks' edges. Returns how many changed. */
-static int relabel_points(Graph *graph, const float *shares) {
-  int changed = 0;
-  float gains[MOST_SEEDS];
-  for (int i = 0; i < graph->count; i++) {
-    int seen[RV_NEIGHBOURS];
-    for (int k = 0; k < RV_NEIGHBOURS; k++) {
-      seen[k] = graph->landmark_labels[graph->nearest[i * RV_NEIGHBOURS + k]];
-      gains[seen[k]] = -RV_NEIGHBOURS * shares[seen[k]];
-    }
-    for (int k = 0; k < RV_NEIGHBOURS; k++)
-      gains[seen[k]]++;
-    int best = seen[0];
-    for (int k = 1; k < RV_NEIGHBOURS; k++)
-      best = gains[seen[k]] > gains[best] ? seen[k] : best;
-    changed += best != graph->labels[i];
-    graph->labels[i] = best;
-  }
-  return changed;
-}
-
-/* The same for the landmarks, which also renews `shares`. */
-static void relabel_landmarks(Graph *graph, float *shares) {
-  g_autofree float *edges = g_new0(float, graph->landmarks * graph->seeds);
-  float degrees[RV_MAX_LANDMARKS] = {0};
-  float point_shares[MOST_SEEDS] = {0};
-  for (int i = 0; i < graph->count; i++) {
-    point_shares[graph->labels[i]] += 1.0F / (float)graph->count;
-    for (int k = 0; k < RV_NEIGHBOURS; k++) {
-      int landmark = graph->nearest[i * RV_NEIGHBOURS + k];
-      edges[landmark * graph->seeds + graph->labels[i]]++;
-      degrees[landmark]++;
-    }
-  }
-  memset(shares, 0, sizeof(float) * graph->seeds);
-  for (int l = 0; l < graph->landmarks; l++) {
-    float *gains = edges + l * graph->seeds;
-    rv_add_scaled(gains, point_shares, -degrees[l], graph->seeds);
-    int best = graph->landmark_labels[l];
-    for (int label = 0; label < graph->seeds; label++)
-      best = gains[label] > gains[best] ? label : best;
-    graph->landmark_labels[l] = best;
-    shares[best] += degrees[l] / (float)(graph->count * RV_NEIGHBOURS);
-  }
-}
-
-static void grow_communities(Graph *graph) {
-  float shares[MOST_SEEDS] = {0};
-  for (int i = 0; i < graph->count; i++)
-    graph->labels[i] = graph->landmark_labels[graph->nearest[i * RV_NEIGHBOURS]];
-  for (int round = 0; round < MOST_ROUNDS; round++) {
-    relabel_landmarks(graph, shares);
-    if (relabel_points(graph, shares) <= graph->count / 50)
-      break;
-  }
+      rv_buffer_new_borrowed(device, graph->points, label_size * graph->dimensions);
+  g_autoptr(RvBuffer) floats =
+      rv_buffer_new(device, sizeof(float) * (graph->dimensions + 2) * landmark_pitch);
+  g_autoptr(RvBuffer) counts = rv_buffer_new(
+      device, sizeof(gint32) * (RV_NEIGHBOURS * pitch + graph->seeds * landmark_pitch));
+  g_autoptr(RvBuffer) found = rv_buffer_new(device, sizeof(gint32) * pitch + link_size);
+  RvGraphArgs args = {points->data,
+                      graph->count,
+                      graph->dimensions,
+                      landmarks,
+                      graph->seeds,
+                      (int)pitch,
+                      (int)landmark_pitch,
+                      clusterer->key,
+                      .columns = (float *)floats->data + landmark_pitch,
+                      .owners = floats->data,
+                      .nearest = counts->data,
+                      .edges = (gint32 *)counts->data + RV_NEIGHBOURS * pitch,
+                      .labels = found->data,
+                      .links = (gint32 *)found->data + pitch};
+  rv_launch(device, &rv_plant_seeds, 1, &args);
+  rv_launch(device, &rv_link_points, RV_GROUPS(graph->count, rv_device_get_width(device)), &args);
+  rv_launch(device, &rv_grow_communities, 1, &args);
+  const gint32 *result = rv_buffer_fetch(device, found, found->size);
+  memcpy(graph->labels, result, label_size);
+  memcpy(links, result + pitch, link_size);
 }
 
 typedef struct {
   int count;
-  double sum[MOST_DIMENSIONS];
-  double products[MOST_DIMENSIONS][MOST_DIMENSIONS];
-  float edges[MOST_SEEDS];     /* to each other node */
-  gboolean parted[MOST_SEEDS]; /* whether a gap has been found, since either last grew */
+  double sum[RV_MAX_AXES];
+  double products[RV_MAX_AXES][RV_MAX_AXES];
+  float edges[RV_MAX_SEEDS];     /* to each other node */
+  gboolean parted[RV_MAX_SEEDS]; /* whether a gap has been found, since either last grew */
 } Node;
 
 static Node *make_leaves(const Graph *graph) {
@@ -162,11 +70,6 @@ static Node *make_leaves(const Graph *graph) {
       for (int e = 0; e <= d; e++)
         node->products[d][e] += (double)point[d] * point[e];
     }
-    for (int k = 0; k < RV_NEIGHBOURS; k++) {
-      int other = graph->landmark_labels[graph->nearest[i * RV_NEIGHBOURS + k]];
-      node->edges[other]++;
-      nodes[other].edges[graph->labels[i]]++;
-    }
   }
   return nodes;
 }
@@ -174,8 +77,8 @@ static Node *make_leaves(const Graph *graph) {
 /* Fisher's discriminant. Few points say little about their spread, so it starts from the noise's.
  */
 static void find_axis(const Node *a, const Node *b, int dimensions, float *axis) {
-  double scatter[MOST_DIMENSIONS * MOST_DIMENSIONS];
-  double difference[MOST_DIMENSIONS];
+  double scatter[RV_MAX_AXES * RV_MAX_AXES];
+  double difference[RV_MAX_AXES];
   for (int d = 0; d < dimensions; d++) {
     difference[d] = b->sum[d] / b->count - a->sum[d] / a->count;
     for (int e = 0; e <= d; e++)
@@ -190,7 +93,7 @@ static void find_axis(const Node *a, const Node *b, int dimensions, float *axis)
 }
 
 static float measure_node_gap(const Graph *graph, const Node *nodes, int a, int b) {
-  float axis[MOST_DIMENSIONS];
+  float axis[RV_MAX_AXES];
   find_axis(&nodes[a], &nodes[b], graph->dimensions, axis);
   g_autofree float *values = g_new(float, nodes[a].count + nodes[b].count);
   int next[2] = {0, nodes[a].count};
@@ -231,8 +134,12 @@ static gboolean find_closest_pair(const Node *nodes, int count, int *first, int 
   return best > 0;
 }
 
-static int merge_communities(Graph *graph, float evidence) {
+static int merge_communities(Graph *graph, const gint32 *links, float evidence) {
   g_autofree Node *nodes = make_leaves(graph);
+  for (int from = 0; from < graph->seeds; from++)
+    for (int to = 0; to < graph->seeds; to++)
+      nodes[from].edges[to] =
+          (float)(links[from * graph->seeds + to] + links[to * graph->seeds + from]);
   int a = 0;
   int b = 0;
   while (find_closest_pair(nodes, graph->seeds, &a, &b)) {
@@ -241,7 +148,7 @@ static int merge_communities(Graph *graph, float evidence) {
     else
       join_nodes(graph, nodes, a, b);
   }
-  int numbers[MOST_SEEDS];
+  int numbers[RV_MAX_SEEDS];
   int count = 0;
   for (int label = 0; label < graph->seeds; label++)
     numbers[label] = nodes[label].count ? count++ : -1;
@@ -254,13 +161,13 @@ static int merge_communities(Graph *graph, float evidence) {
 static void settle_halves(Graph *graph) {
   int dimensions = graph->dimensions;
   for (int step = 0; step < 8; step++) {
-    float sums[2][MOST_DIMENSIONS] = {0};
+    float sums[2][RV_MAX_AXES] = {0};
     float counts[2] = {1e-3F, 1e-3F};
     for (int i = 0; i < graph->count; i++) {
       rv_add_scaled(sums[graph->labels[i]], graph->points + i * dimensions, 1, dimensions);
       counts[graph->labels[i]]++;
     }
-    float axis[MOST_DIMENSIONS];
+    float axis[RV_MAX_AXES];
     float boundary = logf(counts[0] / counts[1]) * 0.5F;
     for (int d = 0; d < dimensions; d++) {
       axis[d] = sums[1][d] / counts[1] - sums[0][d] / counts[0];
@@ -275,13 +182,11 @@ static void settle_halves(Graph *graph) {
  * whole is tried in halves along its first axes. */
 static int try_halves(Graph *graph, float evidence) {
   graph->seeds = 2;
-  memset(graph->landmark_labels, 0, sizeof(int) * graph->landmarks);
   for (int d = 0; d < 2; d++) {
     for (int i = 0; i < graph->count; i++)
       graph->labels[i] = graph->points[i * graph->dimensions + d] > 0;
     settle_halves(graph);
     g_autofree Node *halves = make_leaves(graph);
-
     if (halves[0].count && halves[1].count && measure_node_gap(graph, halves, 0, 1) > evidence)
       return 2;
   }
@@ -291,21 +196,14 @@ static int try_halves(Graph *graph, float evidence) {
 
 int rv_cluster_points(const RvClusterer *clusterer, const float *points, int count, int dimensions,
                       int *labels) {
-  g_return_val_if_fail(dimensions <= MOST_DIMENSIONS, 0);
+  g_return_val_if_fail(dimensions <= RV_MAX_AXES, 0);
   memset(labels, 0, sizeof(int) * count);
   if (count < 2 * RV_NEIGHBOURS)
     return count > 0;
-  int landmarks = MIN(count, RV_MAX_LANDMARKS);
-  int stride = RV_ROUND_UP(landmarks, RV_MAX_WIDTH);
-  g_autofree float *columns = g_new0(float, stride *dimensions);
-  g_autofree gint32 *nearest = g_new(gint32, count * RV_NEIGHBOURS);
-  int landmark_labels[RV_MAX_LANDMARKS] = {0};
-  Graph graph = {points, count,          dimensions, landmarks,
-                 stride, columns,        nearest,    CLAMP(count / POINTS_PER_SEED, 3, MOST_SEEDS),
-                 labels, landmark_labels};
-  link_to_landmarks(&graph, clusterer->device);
-  plant_seeds(&graph, clusterer->key);
-  grow_communities(&graph);
-  int clusters = merge_communities(&graph, clusterer->evidence);
+  Graph graph = {points, count, dimensions, CLAMP(count / POINTS_PER_SEED, 3, RV_MAX_SEEDS),
+                 labels};
+  gint32 links[RV_MAX_SEEDS * RV_MAX_SEEDS];
+  find_communities(clusterer, &graph, links);
+  int clusters = merge_communities(&graph, links, clusterer->evidence);
   return clusters > 1 ? clusters : try_halves(&graph, clusterer->evidence);
 }

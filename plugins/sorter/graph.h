@@ -1,8 +1,8 @@
 /* Clustering points by their nearest neighbours. Noise is taken to have an sd of about 1. */
 #pragma once
 
+#include "cluster-kernels.h"
 #include "compute/device.h"
-#include "compute/random.h"
 
 typedef struct {
   RvDevice *device;
@@ -10,7 +10,7 @@ typedef struct {
   float evidence; /* the significance that a gap needs to keep two groups apart */
 } RvClusterer;
 
-/* Labels the points from 0, and returns the number of labels. */
+/* Labels points of at most RV_MAX_AXES dimensions from 0, and returns the number of labels. */
 int rv_cluster_points(const RvClusterer *clusterer, const float *points, int count, int dimensions,
                       int *labels);
 

@@ -29,8 +29,6 @@ enum {
   RV_MAX_SPAN = 64,          /* channels of a waveform */
   RV_FEATURE_COMPONENTS = 6, /* those that tell units apart; the rest refine a template */
   RV_BUMPS = 8,              /* ways in which a template varies with the drift */
-  RV_NEIGHBOURS = 10,        /* edges from a spike to landmarks */
-  RV_MAX_LANDMARKS = 1024,
 };
 
 /* Where row 0 of a channel lies in a signal. */
@@ -182,20 +180,3 @@ typedef struct {
   int span, steps;    /* 0 steps gives the centre of mass; more fit a monopole */
 } RvLocateArgs;
 RV_DECLARE_KERNEL(rv_locate);
-
-/* product = left * right, where `left` may have any strides. A group is RV_RUN rows. */
-typedef struct {
-  const float *left, *right;
-  float *product;
-  int rows, inner, columns, row_stride, inner_stride;
-} RvProductArgs;
-RV_DECLARE_KERNEL(rv_product);
-
-/* Each point's RV_NEIGHBOURS nearest landmarks, nearest first. A group is a point. */
-typedef struct {
-  const float *points;    /* [point][dimensions] */
-  const float *landmarks; /* [dimensions][count rounded up to RV_MAX_WIDTH] */
-  int32_t *nearest;
-  int dimensions, count;
-} RvNearestArgs;
-RV_DECLARE_KERNEL(rv_nearest);

@@ -21,6 +21,7 @@ modules += {
     'overlap.c',
     'plugin.c',
     'preview.c',
+    'products.c',
     'pursuit.c',
     'result.c',
     'settings.c',
@@ -28,5 +29,6 @@ modules += {
     'template.c',
     'whiten.c',
   ),
-  'kernels': files('features.kernel.c', 'pursuit.kernel.c', 'signal.kernel.c'),
+  'kernels': files('features.kernel.c', 'graph.kernel.c', 'products.kernel.c', 'pursuit.kernel.c',
+    'signal.kernel.c'),
 }

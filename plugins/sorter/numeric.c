@@ -110,62 +110,6 @@ void rv_make_interpolator(float table[RV_RUN][RV_POSITIONS]) {
       table[row][position] = (float)weights[position][row];
 }
 
-static float *run_product(RvDevice *device, RvProductArgs args) {
-  gsize size = sizeof(float) * args.rows * args.columns;
-  float *result = g_malloc0(size + 1);
-  if (size == 0 || args.inner == 0)
-    return result;
-  g_autoptr(RvBuffer) left =
-      rv_buffer_new_borrowed(device, args.left, sizeof(float) * args.rows * args.inner);
-  g_autoptr(RvBuffer) right =
-      rv_buffer_new_borrowed(device, args.right, sizeof(float) * args.inner * args.columns);
-  g_autoptr(RvBuffer) product = rv_buffer_new(device, size);
-  args.left = left->data, args.right = right->data, args.product = product->data;
-  rv_launch(device, &rv_product, RV_GROUPS(args.rows, RV_RUN), &args);
-  rv_buffer_read(device, product, 0, result, size);
-  return result;
-}
-
-float *rv_multiply(RvDevice *device, const float *left, const float *right, int rows, int inner,
-                   int columns) {
-  return run_product(device, (RvProductArgs){left, right, NULL, rows, inner, columns, inner, 1});
-}
-
-float *rv_gram(RvDevice *device, const float *points, int count, int dimensions) {
-  return run_product(
-      device, (RvProductArgs){points, points, NULL, dimensions, count, dimensions, 1, dimensions});
-}
-
-static void centre(float *points, int count, int dimensions) {
-  g_autofree float *sum = g_new0(float, dimensions);
-  for (gsize i = 0; i < (gsize)count; i++)
-    rv_add_scaled(sum, points + i * dimensions, 1, dimensions);
-  for (gsize i = 0; i < (gsize)count; i++)
-    rv_add_scaled(points + i * dimensions, sum, -1.0F / (float)count, dimensions);
-}
-
-/* Subspace iteration from some of the points: a few steps find the span, which is all that
- * distances need. */
-float *rv_principal_components(RvDevice *device, float *points, int count, int dimensions,
-                               int kept) {
-  centre(points, count, dimensions);
-  g_autofree float *gram = rv_gram(device, points, count, dimensions);
-  g_autofree float *axes = g_new(float, kept *dimensions);
-  for (gsize k = 0; k < (gsize)kept; k++)
-    memcpy(axes + k * dimensions, points + k * count / kept * dimensions,
-           sizeof(float) * dimensions);
-  for (int step = 0; step < 6; step++) {
-    float *next = rv_multiply(device, axes, gram, kept, dimensions, dimensions);
-    g_free(axes);
-    axes = next;
-    rv_orthonormalize(axes, kept, dimensions);
-  }
-  g_autofree float *columns = g_new(float, kept *dimensions);
-  for (int i = 0; i < kept * dimensions; i++)
-    columns[i] = axes[i % kept * dimensions + i / kept];
-  return rv_multiply(device, points, columns, count, dimensions, kept);
-}
-
 void rv_eigenvectors(float *matrix, int size, float *eigenvalues) {
   g_autofree double *vectors = g_new(double, size *size);
   g_autofree double *values = g_new0(double, size);

@@ -25,14 +25,6 @@ double rv_lowpass_tap(double offset, double cutoff, double reach);
 /* The table that RvFitArgs describes. */
 void rv_make_interpolator(float table[RV_RUN][RV_POSITIONS]);
 
-/* left [rows][inner] times right [inner][columns], on the device. */
-float *rv_multiply(RvDevice *device, const float *left, const float *right, int rows, int inner,
-                   int columns);
-/* The transpose of `points` times `points`. */
-float *rv_gram(RvDevice *device, const float *points, int count, int dimensions);
-/* Centres the points, and returns their first `kept` principal components. */
-float *rv_principal_components(RvDevice *device, float *points, int count, int dimensions,
-                               int kept);
 /* Replaces a symmetric matrix by its eigenvectors, one per row, largest first. */
 void rv_eigenvectors(float *matrix, int size, float *eigenvalues);
 

@@ -1,7 +1,7 @@
 /* For kernels: sums over RV_RUN consecutive rows at once, held in registers. */
 #pragma once
 
-#include "compute/lanes.h"
+#include "compute/product.h"
 #include "kernels.h"
 
 #define EACH_OF_RUN(i) RV_UNROLL for (int i = 0; i < RV_RUN; i++)
@@ -13,6 +13,18 @@ typedef struct {
 RV_DEVICE Run run_zero(void) {
   Run run;
   EACH_OF_RUN(r) run.row[r] = rv_splat(0);
+  return run;
+}
+
+RV_DEVICE Run run_product(const RvFactors *factors) {
+  Run run;
+  rv_product_tile(factors, run.row);
+  return run;
+}
+
+RV_DEVICE Run run_load(const float *rows) {
+  Run run;
+  EACH_OF_RUN(r) run.row[r] = rv_load(rows + r * RV_WIDTH);
   return run;
 }
 

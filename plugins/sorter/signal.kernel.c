@@ -18,32 +18,47 @@ RV_KERNEL(rv_resample, RvResampleArgs) {
 /* The resampler has smeared the edge of a bad stretch over this many rows. */
 #define SMEAR (RV_RESAMPLE_TAPS + 1)
 
+typedef struct {
+  rv_vf last, last_step, y1, y2;
+} Biquad;
+
+RV_DEVICE rv_vf advance(const RvHighpassArgs *a, Biquad *state, rv_vf now, rv_vf step) {
+  rv_vf y = (step - state->last_step) * a->gain - state->y2 * a->a2 - state->y1 * a->a1;
+  state->last = now, state->last_step = step, state->y2 = state->y1, state->y1 = y;
+  return y;
+}
+
+/* Both directions load a run before they store to it, so that a GPU waits for memory once. */
 RV_DEVICE void highpass_forwards(const RvHighpassArgs *a, float *x) {
   rv_vf zero = rv_splat(0);
-  rv_vf last = zero, last_step = zero, y1 = zero, y2 = zero;
+  Biquad state = {zero, zero, zero, zero};
   rv_vf blank_rows = rv_splat(SMEAR + 1);
-  for (int row = 0; row < RV_ROWS; row++, x += RV_WIDTH) {
-    rv_vf ahead = rv_abs(rv_load(x + SMEAR * RV_WIDTH) - rv_load(x + (SMEAR - 1) * RV_WIDTH));
-    rv_mask alive = (ahead > 0.0F) & (ahead < 1e15F);
-    blank_rows = rv_select(alive, blank_rows - 1.0F, rv_splat(2 * SMEAR));
-    rv_mask usable = blank_rows <= 0.0F;
-    rv_vf now = rv_load(x);
-    rv_vf step = rv_select(usable, now - last, zero);
-    rv_vf y = (step - last_step) * a->gain - y2 * a->a2 - y1 * a->a1;
-    rv_store(x, rv_select(usable, y, zero));
-    last = now, last_step = step, y2 = y1, y1 = y;
+  for (int row = 0; row < RV_ROWS; row += RV_RUN, x += RV_RUN * RV_WIDTH) {
+    Run run = run_load(x);
+    EACH_OF_RUN(r) {
+      const float *edge = x + (r + SMEAR) * RV_WIDTH;
+      rv_vf ahead = rv_abs(rv_load(edge) - rv_load(edge - RV_WIDTH));
+      rv_mask alive = (ahead > 0.0F) & (ahead < 1e15F);
+      blank_rows = rv_select(alive, blank_rows - 1.0F, rv_splat(2 * SMEAR));
+      rv_mask usable = blank_rows <= 0.0F;
+      rv_vf step = rv_select(usable, run.row[r] - state.last, zero);
+      run.row[r] = rv_select(usable, advance(a, &state, run.row[r], step), zero);
+    }
+    run_store(x, &run);
   }
 }
 
 RV_DEVICE void highpass_backwards(const RvHighpassArgs *a, float *x) {
   rv_vf zero = rv_splat(0);
-  rv_vf last = zero, last_step = zero, y1 = zero, y2 = zero;
-  for (int row = RV_ROWS - 1; row >= 0; row--) {
-    rv_vf now = rv_load(x + row * RV_WIDTH);
-    rv_vf step = now - last;
-    rv_vf y = (step - last_step) * a->gain - y2 * a->a2 - y1 * a->a1;
-    rv_store(x + row * RV_WIDTH, rv_select(now == 0.0F, zero, y));
-    last = now, last_step = step, y2 = y1, y1 = y;
+  Biquad state = {zero, zero, zero, zero};
+  for (int row = RV_ROWS - RV_RUN; row >= 0; row -= RV_RUN) {
+    Run run = run_load(x + row * RV_WIDTH);
+    EACH_OF_RUN(r) {
+      rv_vf now = run.row[RV_RUN - 1 - r];
+      rv_vf y = advance(a, &state, now, now - state.last);
+      run.row[RV_RUN - 1 - r] = rv_select(now == 0.0F, zero, y);
+    }
+    run_store(x + row * RV_WIDTH, &run);
   }
 }
 
@@ -95,19 +110,28 @@ RV_KERNEL(rv_reference, RvReferenceArgs) {
   }
 }
 
-#define MIXED_ROWS (RV_TILE + RV_MAX_TAPS + RV_RUN)
+/* A tile is filtered in strips. Short ones let more warps share a GPU's fast memory. */
+#ifdef RV_WARP
+#define STRIP 64
+#else
+#define STRIP RV_TILE
+#endif
+#define MIXED_ROWS (STRIP + RV_MAX_TAPS + RV_RUN)
 
 /* The spatial half of a block of filters, for `count` rows from `first`. */
 RV_DEVICE void mix(const RvFilterBank *bank, int block, const float *input, int first, int count,
                    float *mixed) {
+  int start = bank->starts[block];
+  RvFactors factors = {.rows = RV_RUN,
+                       .row_stride = RV_WIDTH,
+                       .offsets = bank->offsets + start,
+                       .right = bank->weights + start * RV_WIDTH,
+                       .columns = RV_WIDTH,
+                       .right_stride = RV_WIDTH,
+                       .inner = bank->starts[block + 1] - start};
   for (int row = 0; row < count; row += RV_RUN) {
-    Run run = run_zero();
-    const float *rows = input + (first + row) * RV_WIDTH;
-    for (int k = bank->starts[block]; k < bank->starts[block + 1]; k++) {
-      rv_vf weight = rv_load(bank->weights + k * RV_WIDTH);
-      const float *x = rows + bank->offsets[k];
-      EACH_OF_RUN(r) run.row[r] += weight * x[r * RV_WIDTH];
-    }
+    factors.left = input + (first + row) * RV_WIDTH;
+    Run run = run_product(&factors);
     run_store(mixed + row * RV_WIDTH, &run);
   }
 }
@@ -128,8 +152,8 @@ RV_KERNEL(rv_filter, RvFilterArgs) {
   RV_SHARED float mixed[MIXED_ROWS * RV_WIDTH];
   int block = group % a->bank.blocks;
   int first = group / a->bank.blocks * RV_TILE;
-  filter_rows(&a->bank, block, a->input, first, RV_TILE, mixed,
-              a->output + row_offset(block, first));
+  for (int row = first; row < first + RV_TILE; row += STRIP)
+    filter_rows(&a->bank, block, a->input, row, STRIP, mixed, a->output + row_offset(block, row));
 }
 
 /* The highest local maximum in rows 1 to RV_RUN of `scores`, timed by a parabola. */
@@ -171,11 +195,12 @@ RV_KERNEL(rv_screen, RvScreenArgs) {
     }
     return;
   }
-  filter_rows(&a->bank, block, a->input, first - 1, RV_TILE + RV_RUN, scores, scores);
   rv_vf floor = rv_load(a->floors + block * RV_WIDTH);
   rv_vi keep_bits = rv_splat_int(a->either_sign ? 0x7fffffff : -1);
   for (int row = 0; row < RV_TILE; row += RV_RUN) {
-    RvPeak peak = find_peak(scores + row * RV_WIDTH, floor, keep_bits);
+    if (row % STRIP == 0)
+      filter_rows(&a->bank, block, a->input, first + row - 1, STRIP + RV_RUN, scores, scores);
+    RvPeak peak = find_peak(scores + row % STRIP * RV_WIDTH, floor, keep_bits);
     peak.filter += block * RV_WIDTH;
     peak.tick += (first + row) * RV_TICKS;
     RV_ONCE { peaks[row / RV_RUN] = peak; }

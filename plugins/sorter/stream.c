@@ -12,6 +12,8 @@
 #define CLOSE_CLIP_SD 1.5F
 #define ARTEFACT_SHARE 0.85F
 #define LOCATE_RADIUS_UM 70.0F
+/* All that a chunk keeps on the device, as a multiple of one signal. */
+#define SIGNALS_PER_CHUNK 6
 
 /* One filter per channel limits the band, undoes the sampling delay and applies the gain. */
 static RvBuffer *design_lowpass(const RvStream *stream) {
@@ -37,6 +39,13 @@ static void clear_reference(gpointer reference) {
   rv_buffer_unref(((RvReference *)reference)->limits);
 }
 
+/* As many chunks at once as there are threads, unless they would fill half the free memory. */
+static int count_workers(const RvStream *stream) {
+  RvDevice *device = stream->job->device;
+  gsize room = rv_device_get_free_memory(device) / 2 / SIGNALS_PER_CHUNK / rv_signal_size(stream);
+  return (int)CLAMP(room, 1, (gsize)rv_device_get_threads(device));
+}
+
 RvStream *rv_stream_new(RvJob *job, RvRecording *recording) {
   RvStream *stream = g_new0(RvStream, 1);
   stream->job = job;
@@ -45,6 +54,7 @@ RvStream *rv_stream_new(RvJob *job, RvRecording *recording) {
   stream->rate = recording->rate / stream->step;
   stream->chunk_count = (int)RV_GROUPS(recording->samples, (gint64)RV_CORE * stream->step);
   stream->blocks = RV_GROUPS(recording->channel_count, rv_device_get_width(job->device));
+  stream->workers = count_workers(stream);
   stream->lowpass = design_lowpass(stream);
   float interpolator[RV_RUN][RV_POSITIONS];
   rv_make_interpolator(interpolator);
@@ -60,9 +70,9 @@ RvStream *rv_stream_new(RvJob *job, RvRecording *recording) {
 void rv_stream_free(RvStream *stream) {
   for (int thread = 0; thread < rv_device_get_threads(stream->job->device); thread++) {
     RvChunk *chunk = &stream->chunks[thread];
-    RV_RELEASE(chunk->filtered, chunk->white, chunk->frames, chunk->screen.peaks,
-               chunk->screen.active, chunk->events, chunk->tasks, chunk->snippets, chunk->positions,
-               chunk->waves, chunk->energies, chunk->heights);
+    RV_RELEASE(chunk->filtered, chunk->white, chunk->frames[0], chunk->frames[1],
+               chunk->screen.peaks, chunk->screen.active, chunk->events, chunk->tasks,
+               chunk->snippets, chunk->positions, chunk->waves, chunk->energies, chunk->heights);
     rv_filters_clear(&chunk->mover);
   }
   RV_RELEASE(stream->lowpass, stream->interpolator, stream->basis, stream->white_offsets,
@@ -168,25 +178,30 @@ int rv_stream_count_chunks(const RvStream *stream, double seconds) {
 }
 
 /* Enough for the threads to stay busy, few enough for their results to take little memory. */
-#define CHUNKS_PER_THREAD 16
+#define CHUNKS_PER_WORKER 16
 
 typedef struct {
   RvStream *stream;
   const RvPass *pass;
   gint64 first, stride;
+  int count, taken;
   gpointer *results;
   GError **errors;
 } Batch;
 
-static void visit_chunk(gpointer data, int index, int thread) {
+static void visit_chunks(gpointer data, int worker, int thread) {
   Batch *batch = data;
-  RvStream *stream = batch->stream;
-  gint64 number = (batch->first + index) * batch->stride % stream->chunk_count;
-  RvChunk *chunk = &stream->chunks[thread];
-  batch->results[index] = NULL;
-  if (!rv_job_is_cancelled(stream->job) &&
-      rv_chunk_load(chunk, number * RV_CORE - RV_MARGIN, &batch->errors[index]))
-    batch->results[index] = batch->pass->visit(chunk, batch->pass->data);
+  const RvStream *stream = batch->stream;
+  const RvPass *pass = batch->pass;
+  RvChunk *chunk = &stream->chunks[worker];
+  for (int index; (index = g_atomic_int_add(&batch->taken, 1)) < batch->count;) {
+    gint64 turn = batch->first + index;
+    gint64 number = pass->chunks ? pass->chunks[turn] : turn * batch->stride % stream->chunk_count;
+    batch->results[index] = NULL;
+    if (!rv_job_is_cancelled(stream->job) &&
+        rv_chunk_load(chunk, number * RV_CORE - RV_MARGIN, &batch->errors[index]))
+      batch->results[index] = pass->visit(chunk, pass->data);
+  }
 }
 
 static gint64 common_divisor(gint64 a, gint64 b) { return b ? common_divisor(b, a % b) : a; }
@@ -213,18 +228,19 @@ gboolean rv_take_first_error(GError **errors, int count, GError **error) {
 
 gboolean rv_stream_run(RvStream *stream, const RvPass *pass, GError **error) {
   int total = pass->limit ? MIN(pass->limit, stream->chunk_count) : stream->chunk_count;
-  int size = CHUNKS_PER_THREAD * rv_device_get_threads(stream->job->device);
+  int size = CHUNKS_PER_WORKER * stream->workers;
   g_autofree gpointer *results = g_new0(gpointer, size);
   g_autofree GError **errors = g_new0(GError *, size);
-  Batch batch = {stream,  pass,  0, pass->limit ? scattering_stride(stream->chunk_count) : 1,
-                 results, errors};
+  Batch batch = {stream, pass, .stride = pass->limit ? scattering_stride(stream->chunk_count) : 1,
+                 .results = results, .errors = errors};
   gboolean ok = TRUE;
   for (; ok && batch.first < total; batch.first += size) {
     if (pass->stage)
       rv_job_progress(stream->job, pass->stage,
                       pass->from + (pass->to - pass->from) * (double)batch.first / total);
-    int count = (int)MIN(size, total - batch.first);
-    rv_parallel_for(stream->job->device, count, visit_chunk, &batch);
+    int count = batch.count = (int)MIN(size, total - batch.first);
+    batch.taken = 0;
+    rv_parallel_for(stream->job->device, MIN(count, stream->workers), visit_chunks, &batch);
     for (int i = 0; i < count; i++)
       if (results[i])
         pass->gather(results[i], pass->data);

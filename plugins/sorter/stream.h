@@ -34,7 +34,7 @@ typedef struct {
   gint64 start;       /* which row of the recording is row 0 */
   RvBuffer *filtered; /* a signal of the recording's channels */
   RvBuffer *white;    /* a signal of the layout's sites */
-  RvBuffer *frames, *events, *tasks, *snippets, *positions;
+  RvBuffer *frames[2], *events, *tasks, *snippets, *positions;
   RvBuffer *waves, *energies, *heights; /* the templates, as they are at this time */
   RvFilters mover;
   RvScreenScratch screen;
@@ -54,6 +54,7 @@ struct RvStream {
   int blocks; /* of the filtered signal */
   RvBuffer *lowpass, *interpolator;
   RvChunk *chunks; /* [thread] */
+  int workers;     /* how many of them a pass uses */
 
   /* From rv_stream_calibrate(). Until then chunks are only filtered. */
   const RvCalibration *calibration;
@@ -78,6 +79,10 @@ void rv_stream_calibrate(RvStream *stream, const RvCalibration *calibration);
 /* Whether the common reference is subtracted on a shank of so many sites. */
 gboolean rv_stream_references(const RvStream *stream, int sites);
 
+static inline gsize rv_signal_size(const RvStream *stream) {
+  return sizeof(float) * stream->blocks * RV_PITCH * rv_device_get_width(stream->job->device);
+}
+
 gboolean rv_chunk_load(RvChunk *chunk, gint64 start, GError **error);
 /* Makes the white signal all zeros. */
 void rv_chunk_silence(RvChunk *chunk);
@@ -97,6 +102,7 @@ typedef struct {
   gpointer (*visit)(RvChunk *chunk, gpointer data);
   void (*gather)(gpointer result, gpointer data);
   gpointer data;
+  const int *chunks; /* if not NULL, the `limit` chunks to take, in this order */
 } RvPass;
 
 gboolean rv_stream_run(RvStream *stream, const RvPass *pass, GError **error);

@@ -1,6 +1,7 @@
 /* Filters that make the noise between spikes white, so that sums of squares are log-likelihoods. */
 #include "calibrate.h"
 #include "numeric.h"
+#include "products.h"
 
 #define RADIUS_UM 70.0F
 #define SITES_PER_SPIKE 28.0F

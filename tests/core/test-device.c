@@ -61,6 +61,26 @@ static void test_buffers(void) {
   g_assert_cmpmem(rv_buffer_fetch(device, second, 6), 6, "012345", 6);
 }
 
+typedef struct {
+  RvDevice *device;
+  RvBuffer *from, *to;
+} Copying;
+
+static void copy_byte(gpointer data, int index, int thread) {
+  const Copying *work = data;
+  rv_buffer_copy(work->device, work->to, index, work->from, index, 1);
+  g_usleep(200); /* so that every thread gets a task */
+}
+
+static void test_tasks_queue_in_order_with_the_rest(void) {
+  static const char text[] = "before, during and after the loop";
+  g_autoptr(RvJob) job = test_job_new(3, NULL);
+  g_autoptr(RvBuffer) to = rv_buffer_new(job->device, sizeof text);
+  g_autoptr(RvBuffer) from = rv_buffer_new_copy(job->device, text, sizeof text);
+  rv_parallel_for(job->device, sizeof text, copy_byte, &(Copying){job->device, from, to});
+  g_assert_cmpstr(rv_buffer_fetch(job->device, to, sizeof text), ==, text);
+}
+
 static void test_compiler_errors_are_reported(void) {
   g_autoptr(RvJob) job = test_job_new(1, NULL);
   g_autoptr(GError) error = NULL;
@@ -100,6 +120,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/pool/each-index-runs-once", test_each_index_runs_once);
   g_test_add_func("/pool/loops-nest", test_loops_nest);
   g_test_add_func("/device/buffers", test_buffers);
+  g_test_add_func("/device/tasks-queue-in-order", test_tasks_queue_in_order_with_the_rest);
   g_test_add_func("/device/compiler-errors", test_compiler_errors_are_reported);
   g_test_add_func("/linear-algebra", test_linear_algebra);
   return g_test_run();

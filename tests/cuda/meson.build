@@ -1,7 +1,16 @@
-# The programs that run once more on the stand-in, with their arguments.
+if epoxy.found()
+  executable('time-device', 'time-device.c', '../render/headless.c',
+    dependencies: [support, canvas, module_internals['sorter']])
+endif
+
+# The programs that run once more on the stand-in: their arguments, and the faults to inject.
 on_stand_in = {}
 if nvcc.found()
   subdir('stand-in')
   tests += {'name': 'cuda', 'sources': files('test-cuda.c'), 'depends': stand_in}
-  on_stand_in = {'kernels': ['-p', '/cuda'], 'device': [], 'canvas': []}
+  on_stand_in = {
+    'kernels': [{'args': ['-p', '/cuda']}],
+    'device': [{}],
+    'canvas': [{}, {'args': ['-p', '/canvas/opengl'], 'fault': 'display:1'}],
+  }
 endif

@@ -3,9 +3,10 @@
 #include "compute/program.h"
 #include "compute/random.h"
 #include "compute/self-test.h"
+#include "compute/sequence.h"
 
 KERNEL_CASE(dialect) {
-  enum { ROWS = 9, COUNT = RV_SELF_TEST_ROW };
+  enum { ROWS = 9, COUNT = RV_SELF_TEST_ROW, SIDE = RV_SELF_TEST_SIDE };
   g_autoptr(RvBuffer) values = rv_buffer_new(device, sizeof(float[ROWS * COUNT + 1]));
   g_autoptr(RvBuffer) rows = rv_buffer_new(device, sizeof(RvSelfTestRow[ROWS]));
   g_autoptr(RvBuffer) total = rv_buffer_new(device, sizeof(int64_t));
@@ -25,6 +26,10 @@ KERNEL_CASE(dialect) {
       expected.mirrored += x * drawn[COUNT - 1 - i];
       expected.above_half += x > 0.5F;
     }
+    for (int i = 0; i < 8 * 4; i++)
+      for (int k = 0; k < SIDE; k++)
+        expected.product += (float)i * drawn[i % 8 * SIDE + k] * drawn[k * SIDE + i / 8];
+    g_assert_cmpfloat_with_epsilon(found[row].product / expected.product, 1, 5e-6);
     g_assert_cmpfloat_with_epsilon(found[row].sum, expected.sum, 1e-4);
     g_assert_cmpfloat_with_epsilon(found[row].roots, expected.roots, 1e-4);
     g_assert_cmpfloat_with_epsilon(found[row].mirrored, expected.mirrored, 1e-4);
@@ -58,4 +63,31 @@ KERNEL_CASE(compiled_at_run_time) {
   for (int i = 0; i < 3 * args.count; i++)
     g_assert_cmpint(found[i], ==, 7 * (i % args.count) + i / args.count);
   g_assert_null(rv_program_get_kernel(program, "absent", sizeof args));
+}
+
+/* Each launch sets x[to] = 10 * x[from] + 1, so the digits tell the order. */
+KERNEL_CASE(sequence) {
+  static const char source[] =
+      "#include \"compute/kernel.h\"\ntypedef struct { int *x; int to, from; } Args;\n"
+      "RV_KERNEL(shift, Args) { RV_ONCE { a->x[a->to] = 10 * a->x[a->from] + 1; } }\n";
+  typedef struct {
+    int *x;
+    int to, from;
+  } Args;
+  g_autoptr(RvProgram) program = rv_program_new(device, source, NULL, RV_PROGRAM_DEFAULT, NULL);
+  const RvKernel *shift = rv_program_get_kernel(program, "shift", sizeof(Args));
+  g_autoptr(RvBuffer) x = rv_buffer_new(device, sizeof(int[3]));
+  g_autoptr(RvSequence) sequence = rv_sequence_new(device);
+  rv_sequence_add(sequence, shift, 1, &(Args){x->data, 1, 0});
+  rv_sequence_add(sequence, shift, 1, &(Args){x->data, 2, 0});
+  rv_sequence_add_barrier(sequence);
+  rv_sequence_add(sequence, shift, 0, &(Args){x->data, 0, 0});
+  rv_sequence_add_barrier(sequence);
+  rv_sequence_add(sequence, shift, 1, &(Args){x->data, 0, 1});
+  rv_sequence_add_barrier(sequence);
+  rv_sequence_add(sequence, shift, 1, &(Args){x->data, 1, 0});
+  rv_sequence_run(sequence);
+  rv_sequence_run(sequence);
+  const int expected[] = {1111, 11111, 111};
+  g_assert_cmpmem(rv_buffer_fetch(device, x, x->size), x->size, expected, sizeof expected);
 }

@@ -1,6 +1,6 @@
 tests += {
   'name': 'kernels',
   'sources': files(
-    'dialect.c', 'jitc.c', 'main.c', 'reduce.c', 'sorter.c', 'truth.c', 'units.c'),
+    'clustering.c', 'dialect.c', 'jitc.c', 'main.c', 'reduce.c', 'sorter.c', 'truth.c', 'units.c'),
   'modules': module_internals.keys(),
 }

@@ -57,6 +57,28 @@ KERNEL_CASE(density) {
   tally_points(device, rv_device_get_kind(device) == RV_DEVICE_CPU ? 400000 : 20000, 0x0000ffff);
 }
 
+KERNEL_CASE(dots_cross_spans) {
+  enum { COLUMNS = RV_SHADE_SPAN + 9, ROWS = 7, DOT = 3 };
+  static guint32 cells[ROWS][COLUMNS];
+  for (int i = 0; i < ROWS * COLUMNS; i++)
+    cells[i / COLUMNS][i % COLUMNS] = g_test_rand_int_range(0, 9) == 0;
+  g_autoptr(RvBuffer) tallied = rv_buffer_new_copy(device, cells, sizeof cells);
+  g_autoptr(RvBuffer) counts = rv_buffer_new(device, sizeof cells);
+  g_autoptr(RvBuffer) image = rv_buffer_new(device, sizeof cells);
+  rv_launch(
+      device, &rv_shade, 2 * ROWS,
+      &(RvShadeArgs){tallied->data, 1, COLUMNS, ROWS, 1, DOT, DOT, 1, counts->data, image->data});
+  g_assert_cmpmem(rv_buffer_fetch(device, counts, sizeof cells), sizeof cells, cells, sizeof cells);
+  const guint32 *opacities = rv_buffer_fetch(device, image, sizeof cells);
+  for (int i = 0; i < ROWS * COLUMNS; i++) {
+    double near = 0;
+    for (int j = 0; j < ROWS * COLUMNS; j++)
+      if (ABS(i / COLUMNS - j / COLUMNS) <= 1 && ABS(i % COLUMNS - j % COLUMNS) <= 1)
+        near += cells[j / COLUMNS][j % COLUMNS];
+    g_assert_cmpfloat_with_epsilon(opacities[i], near > 0 ? 48 + 207 * near / (near + 1) : 0, 1.01);
+  }
+}
+
 KERNEL_CASE(lasso) {
   enum { POINTS = 3001 };
   static const RvPoint notched[] = {{0, 0}, {10, 0}, {10, 10}, {5, 5}, {0, 10}};

@@ -1,39 +1,21 @@
 /* Holds the OpenGL canvas to Cairo's drawing of the same plots, with no display. */
 #include "gallery.h"
+#include "headless.h"
 #include "render/canvas.h"
 #include "tests/support/support.h"
-
-#include <epoxy/egl.h>
 
 enum { WIDTH = 480, HEIGHT = 320, BLOCK = 8 };
 
 typedef struct {
-  EGLDisplay display;
-  EGLContext context;
+  Headless gl;
   RvJob *job;
   RvCanvas *canvas;
 } Fixture;
 
 static void set_up(Fixture *fixture, gconstpointer embedded) {
-  static const EGLint core[] = {EGL_CONTEXT_MAJOR_VERSION, 3, EGL_CONTEXT_MINOR_VERSION, 3,
-                                EGL_NONE};
-  static const EGLint es[] = {EGL_CONTEXT_MAJOR_VERSION, 3, EGL_NONE};
-  fixture->display = eglGetPlatformDisplayEXT(EGL_PLATFORM_SURFACELESS_MESA, NULL, NULL);
-  g_assert_true(eglInitialize(fixture->display, NULL, NULL));
-  eglBindAPI(embedded ? EGL_OPENGL_ES_API : EGL_OPENGL_API);
-  fixture->context =
-      eglCreateContext(fixture->display, EGL_NO_CONFIG_KHR, EGL_NO_CONTEXT, embedded ? es : core);
-  g_assert_true(eglMakeCurrent(fixture->display, EGL_NO_SURFACE, EGL_NO_SURFACE, fixture->context));
-  g_assert_cmpint(epoxy_is_desktop_gl(), ==, !embedded);
-  GLuint framebuffer, pixels;
-  glGenRenderbuffers(1, &pixels);
-  glBindRenderbuffer(GL_RENDERBUFFER, pixels);
-  glRenderbufferStorage(GL_RENDERBUFFER, GL_RGBA8, 2 * WIDTH, 2 * HEIGHT);
-  glGenFramebuffers(1, &framebuffer);
-  glBindFramebuffer(GL_FRAMEBUFFER, framebuffer);
-  glFramebufferRenderbuffer(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, pixels);
   g_autoptr(GError) error = NULL;
   fixture->job = test_job_new(2, NULL);
+  fixture->gl = headless_open(fixture->job->device, embedded != NULL, 2 * WIDTH, 2 * HEIGHT);
   fixture->canvas = rv_canvas_new(fixture->job->device, &error);
   g_assert_no_error(error);
 }
@@ -50,9 +32,7 @@ static void tear_down(Fixture *fixture, gconstpointer embedded) {
   rv_device_sync(fixture->job->device, &error);
   g_assert_no_error(error);
   rv_job_free(fixture->job);
-  eglMakeCurrent(fixture->display, EGL_NO_SURFACE, EGL_NO_SURFACE, EGL_NO_CONTEXT);
-  eglDestroyContext(fixture->display, fixture->context);
-  eglTerminate(fixture->display);
+  headless_close(&fixture->gl);
 }
 
 /* The worst difference between blocks of the two drawings, whose edges are smoothed differently. */

@@ -22,6 +22,16 @@ struct CUstream_st {
   GQueue work;
 };
 
+struct CUfunc_st {
+  uint64_t address, args_size;
+};
+
+/* A graph is an array of these. */
+struct CUgraphNode_st {
+  Work launch;
+  int depth;
+};
+
 struct CUevent_st {
   CUstream pending_in;
 };
@@ -35,7 +45,7 @@ struct CUgraphicsResource_st {
 static GMutex mutex;
 static _Thread_local gboolean has_context;
 static GHashTable *pinned;
-static GPtrArray *streams;
+static GPtrArray *streams, *functions;
 static CUresult sticky_error;
 
 #define ENTER()                                                                                    \
@@ -62,8 +72,9 @@ static void perform(const Work *work) {
   else if (work->kind != RUN)
     memmove(card_reach(work->to, work->count), bytes ? bytes : card_reach(work->from, work->count),
             work->count);
-  else if (!sticky_error && (++launches == fault_at("launch") ||
-                             !card_ask(LAUNCH, work->to, work->count, bytes, size)))
+  else if (!sticky_error && fault_at("idle") != 1 &&
+           (++launches == fault_at("launch") ||
+            !card_ask(LAUNCH, work->to, work->count, bytes, size)))
     sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
 }
 
@@ -88,6 +99,7 @@ static CUresult enqueue(CUstream stream, Work work) {
 static CUresult Init(unsigned flags) {
   card_start();
   pinned = g_hash_table_new_full(NULL, NULL, g_free, NULL);
+  functions = g_ptr_array_new();
   streams = g_ptr_array_new_with_free_func(g_free);
   return CUDA_SUCCESS;
 }
@@ -255,22 +267,84 @@ static CUresult ModuleLoadData(CUmodule *module, const void *image) {
 
 static CUresult ModuleUnload(CUmodule module) { return CUDA_SUCCESS; }
 
+static uint64_t find_symbol(CUmodule module, const char *name) {
+  return card_ask(FIND_SYMBOL, (uint64_t)module, 0, name, strlen(name) + 1);
+}
+
 static CUresult ModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
   ENTER();
-  *function = (CUfunction)card_ask(FIND_FUNCTION, (uint64_t)module, 0, name, strlen(name) + 1);
-  return *function ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+  g_autofree char *size_name = g_strconcat(name, "_args_size", NULL);
+  struct CUfunc_st found = {find_symbol(module, name), find_symbol(module, size_name)};
+  if (!found.address)
+    return CUDA_ERROR_NOT_FOUND;
+  found.args_size = card_ask(READ_NUMBER, found.args_size, 0, "", 0);
+  g_ptr_array_add(functions, *function = g_memdup2(&found, sizeof found));
+  return CUDA_SUCCESS;
+}
+
+static Work describe_launch(const CUDA_KERNEL_NODE_PARAMS *launch) {
+  require(launch->gridDimX > 0 && launch->gridDimY * launch->gridDimZ == 1 &&
+              launch->blockDimX == 32 && launch->blockDimY * launch->blockDimZ == 1,
+          "a launch was not of single warps");
+  return (Work){RUN, launch->func->address, 0, launch->gridDimX,
+                g_bytes_new(launch->kernelParams[0], launch->func->args_size)};
 }
 
 static CUresult LaunchKernel(CUfunction function, unsigned groups, unsigned rows, unsigned layers,
                              unsigned lanes, unsigned lane_rows, unsigned lane_layers,
-                             unsigned shared, CUstream stream, void **unpacked, void **packed) {
+                             unsigned shared, CUstream stream, void **args, void **packed) {
   ENTER();
-  require(groups > 0 && rows * layers == 1 && lanes == 32 && lane_rows * lane_layers == 1,
-          "a launch was not of single warps");
-  if (fault_at("idle") == 1)
-    return CUDA_SUCCESS;
-  return enqueue(stream, (Work){RUN, (uint64_t)function, 0, groups,
-                                g_bytes_new(packed[1], *(size_t *)packed[3])});
+  return enqueue(stream,
+                 describe_launch(&(CUDA_KERNEL_NODE_PARAMS){function, groups, rows, layers, lanes,
+                                                            lane_rows, lane_layers, shared, args}));
+}
+
+static void free_node(gpointer node) {
+  g_bytes_unref(((CUgraphNode)node)->launch.bytes);
+  g_free(node);
+}
+
+static CUresult GraphCreate(CUgraph *graph, unsigned flags) {
+  return ANSWER(graph, (CUgraph)g_ptr_array_new_with_free_func(free_node));
+}
+
+static CUresult GraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *awaited,
+                                   size_t count, const CUDA_KERNEL_NODE_PARAMS *launch) {
+  ENTER();
+  *node = g_memdup2(&(struct CUgraphNode_st){describe_launch(launch)}, sizeof **node);
+  for (size_t i = 0; i < count; i++)
+    (*node)->depth = MAX((*node)->depth, awaited[i]->depth + 1);
+  g_ptr_array_insert((GPtrArray *)graph, 0, *node);
+  return CUDA_SUCCESS;
+}
+
+static int by_depth(gconstpointer a, gconstpointer b) {
+  return (*(const CUgraphNode *)a)->depth - (*(const CUgraphNode *)b)->depth;
+}
+
+/* Nodes that need not wait for each other run in reverse, which shows a missing barrier. */
+static CUresult GraphInstantiateWithFlags(CUgraphExec *ready, CUgraph graph,
+                                          unsigned long long flags) {
+  g_ptr_array_sort((GPtrArray *)graph, by_depth);
+  return ANSWER(ready, (CUgraphExec)g_ptr_array_ref((GPtrArray *)graph));
+}
+
+static CUresult GraphDestroy(CUgraph graph) {
+  g_ptr_array_unref((GPtrArray *)graph);
+  return CUDA_SUCCESS;
+}
+
+static CUresult GraphExecDestroy(CUgraphExec ready) { return GraphDestroy((CUgraph)ready); }
+
+static CUresult GraphLaunch(CUgraphExec ready, CUstream stream) {
+  ENTER();
+  const GPtrArray *nodes = (GPtrArray *)ready;
+  for (guint i = 0; i < nodes->len; i++) {
+    Work launch = ((CUgraphNode)nodes->pdata[i])->launch;
+    g_bytes_ref(launch.bytes);
+    enqueue(stream, launch);
+  }
+  return sticky_error;
 }
 
 static void require_gl(void) {

@@ -94,6 +94,19 @@ static uint64_t load_module(void) {
   return (uint64_t)module;
 }
 
+static uint64_t serve(void) {
+  switch (request.kind) {
+  case LOAD_MODULE:
+    return load_module();
+  case FIND_SYMBOL:
+    return (uint64_t)dlsym((void *)request.subject, request.data);
+  case READ_NUMBER:
+    return *(const uint64_t *)request.subject;
+  default:
+    return launch();
+  }
+}
+
 int main(void) {
   if (mmap((void *)DEVICE_BASE, DEVICE_SPAN, PROT_NONE,
            MAP_SHARED | MAP_FIXED_NOREPLACE | MAP_NORESERVE, MEMORY_FD, 0) == MAP_FAILED)
@@ -107,10 +120,7 @@ int main(void) {
                request.kind == OPEN_PAGES ? PROT_READ | PROT_WRITE : PROT_NONE);
       continue;
     }
-    uint64_t answer = request.kind == LAUNCH ? launch()
-                      : request.kind == LOAD_MODULE
-                          ? load_module()
-                          : (uint64_t)dlsym((void *)request.subject, request.data);
+    uint64_t answer = serve();
     send(SOCKET_FD, &answer, sizeof answer, MSG_NOSIGNAL);
   }
   return EXIT_SUCCESS;

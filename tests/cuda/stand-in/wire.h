@@ -19,7 +19,7 @@ typedef struct {
 } ImageHeader;
 #define IMAGE_MAGIC "standin"
 
-typedef enum { OPEN_PAGES, CLOSE_PAGES, LOAD_MODULE, FIND_FUNCTION, LAUNCH } RequestKind;
+typedef enum { OPEN_PAGES, CLOSE_PAGES, LOAD_MODULE, FIND_SYMBOL, READ_NUMBER, LAUNCH } RequestKind;
 
 /* Each is answered with one uint64_t, except those about pages. */
 typedef struct {

@@ -1,0 +1,132 @@
+#include "cases.h"
+#include "plugins/sorter/numeric.h"
+#include "plugins/sorter/products.h"
+
+static float draw(void) { return (float)g_test_rand_double_range(-1, 1); }
+
+KERNEL_CASE(sorter_product) {
+  enum { ROWS = 11, INNER = 35 };
+  float points[ROWS * INNER];
+  for (int i = 0; i < ROWS * INNER; i++)
+    points[i] = draw();
+  g_autofree float *gram = rv_gram(device, points, ROWS, INNER);
+  g_autofree float *product = rv_multiply(device, points, gram, ROWS, INNER, INNER);
+  for (int i = 0; i < ROWS * INNER; i++) {
+    double sum = 0;
+    for (int row = 0; row < ROWS; row++)
+      for (int k = 0; k < INNER; k++)
+        sum +=
+            points[i - i % INNER + k] * points[row * INNER + k] * points[row * INNER + i % INNER];
+    g_assert_cmpfloat_with_epsilon(product[i], sum, 1e-4);
+  }
+}
+
+static float squared_distance(const float *a, const float *b, int dimensions) {
+  float sum = 0;
+  for (int d = 0; d < dimensions; d++)
+    sum += rv_square(a[d] - b[d]);
+  return sum;
+}
+
+/* Points that lie in a space of few dimensions keep their distances there. */
+KERNEL_CASE(sorter_principal_components) {
+  enum { COUNT = 45, FEATURES = 37, KEPT = 3 };
+  float points[COUNT][FEATURES], directions[KEPT][FEATURES];
+  for (int i = 0; i < KEPT * FEATURES; i++)
+    directions[i / FEATURES][i % FEATURES] = draw();
+  for (int i = 0; i < COUNT; i++) {
+    for (int f = 0; f < FEATURES; f++)
+      points[i][f] = 5 + 1e-3F * draw();
+    for (int k = 0; k < KEPT; k++)
+      rv_add_scaled(points[i], directions[k], draw(), FEATURES);
+  }
+  g_autofree float *found = rv_principal_components(device, points[0], COUNT, FEATURES, KEPT);
+  for (gsize i = 1; i < COUNT; i++)
+    g_assert_cmpfloat_with_epsilon(squared_distance(found, found + i * KEPT, KEPT),
+                                   squared_distance(points[0], points[i], FEATURES), 2e-3);
+}
+
+enum { POINTS = 150, LANDMARKS = 75, DIMENSIONS = 5, BLOBS = 3, PITCH = 160, LANDMARK_PITCH = 96 };
+
+typedef struct {
+  float points[POINTS][DIMENSIONS];
+  float columns[DIMENSIONS + 1][LANDMARK_PITCH], owners[LANDMARK_PITCH];
+  gint32 nearest[RV_NEIGHBOURS][PITCH], edges[RV_MAX_SEEDS][LANDMARK_PITCH], labels[PITCH];
+  gint32 links[RV_MAX_SEEDS * RV_MAX_SEEDS];
+} Graph;
+
+/* Runs the first `steps` of the three kernels, on points that take turns among far-apart blobs. */
+static Graph *make_graph(RvDevice *device, int seeds, int steps) {
+  Graph *graph = g_new0(Graph, 1);
+  for (int i = 0; i < POINTS * DIMENSIONS; i++)
+    graph->points[i / DIMENSIONS][i % DIMENSIONS] =
+        draw() + (i % DIMENSIONS == i / DIMENSIONS % BLOBS ? 20.0F : 0);
+  g_autoptr(RvBuffer) buffer = rv_buffer_new_copy(device, graph, sizeof *graph);
+  Graph *there = buffer->data;
+  RvGraphArgs args = {there->points[0],
+                      POINTS,
+                      DIMENSIONS,
+                      LANDMARKS,
+                      seeds,
+                      PITCH,
+                      LANDMARK_PITCH,
+                      rv_key_from_seed(g_test_rand_int()),
+                      there->columns[0],
+                      there->owners,
+                      there->nearest[0],
+                      there->edges[0],
+                      there->labels,
+                      there->links};
+  const RvKernel *kernels[] = {&rv_plant_seeds, &rv_link_points, &rv_grow_communities};
+  for (int step = 0; step < steps; step++)
+    rv_launch(device, kernels[step], step == 1 ? RV_GROUPS(POINTS, rv_device_get_width(device)) : 1,
+              &args);
+  rv_buffer_read(device, buffer, 0, graph, sizeof *graph);
+  return graph;
+}
+
+static int point_of(int landmark) { return landmark * POINTS / LANDMARKS; }
+
+KERNEL_CASE(sorter_seeds) {
+  g_autofree Graph *graph = make_graph(device, BLOBS, 1);
+  for (int l = 0; l < LANDMARKS; l++)
+    for (int other = 0; other < l; other++)
+      g_assert_cmpint(graph->owners[l] == graph->owners[other], ==,
+                      point_of(l) % BLOBS == point_of(other) % BLOBS);
+}
+
+KERNEL_CASE(sorter_nearest) {
+  g_autofree Graph *graph = make_graph(device, BLOBS, 2);
+  for (int i = 0; i < POINTS; i++) {
+    float distances[LANDMARKS];
+    for (int l = 0; l < LANDMARKS; l++)
+      distances[l] = squared_distance(graph->points[i], graph->points[point_of(l)], DIMENSIONS);
+    g_autofree int *order = rv_argsort(distances, LANDMARKS);
+    for (int k = 0; k < RV_NEIGHBOURS; k++)
+      g_assert_cmpfloat_with_epsilon(distances[graph->nearest[k][i]], distances[order[k]], 5e-3);
+  }
+}
+
+KERNEL_CASE(sorter_communities) {
+  enum { SEEDS = 12 };
+  g_autofree Graph *graph = make_graph(device, SEEDS, 3);
+  double chances[SEEDS] = {0};
+  gint32 links[SEEDS][SEEDS] = {0};
+  int votes[POINTS][SEEDS] = {0};
+  for (int i = 0; i < POINTS; i++)
+    for (int k = 0; k < RV_NEIGHBOURS; k++) {
+      int owner = (int)graph->owners[graph->nearest[k][i]];
+      chances[owner] += 1.0 / POINTS;
+      links[graph->labels[i]][owner]++;
+      votes[i][owner]++;
+    }
+  g_assert_cmpmem(graph->links, sizeof links, links, sizeof links);
+  for (int i = 0; i < POINTS; i++) {
+    int own = graph->labels[i];
+    for (int label = 0; label < SEEDS; label++)
+      if (votes[i][label])
+        g_assert_cmpfloat(votes[i][label] - chances[label], <, votes[i][own] - chances[own] + 1e-4);
+    for (int other = 0; other < i; other++)
+      g_assert_true(graph->labels[other] != own || other % BLOBS == i % BLOBS);
+  }
+}
