@@ -53,6 +53,17 @@ RV_DEVICE rv_vf rv_fma(rv_vf a, rv_vf b, rv_vf c) {
 #elif defined(RV_AVX2) && !defined(__clang__)
   return __builtin_ia32_vfmaddps256(a, b, c);
 #else
+#if defined(__x86_64__) && !defined(__FMA__)
+  /* The product is exact as a double. Rounding the sum twice errs only from halfway between floats.
+   */
+  typedef double Doubles __attribute__((vector_size(8 * RV_WIDTH)));
+  typedef uint64_t Bits __attribute__((vector_size(8 * RV_WIDTH)));
+  Doubles sum = __builtin_convertvector(a, Doubles) * __builtin_convertvector(b, Doubles) +
+                __builtin_convertvector(c, Doubles);
+  rv_vi dropped = __builtin_convertvector((Bits)sum, rv_vi) & 0x1fffffff;
+  if (__builtin_expect(!__builtin_ia32_movmskps((rv_vf)(dropped == 0x10000000)), 1))
+    return __builtin_convertvector(sum, rv_vf);
+#endif
   return RV_EACH_LANE(rv_vf, fmaf(a[lane], b[lane], c[lane]));
 #endif
 }

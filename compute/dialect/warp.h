@@ -17,9 +17,16 @@
 #define RV_FOR_SUM(i, n, total)                                                                    \
   RV_BETWEEN(total = rv_lanes() ? 0 : total, total = rv_sum(total)) RV_FOR (i, n)
 
+/* Without the 1, the compiler spills a few of a model's registers to fit in more warps. */
+#ifdef __CUDACC_RTC__
+#define RV_BOUNDS __launch_bounds__(RV_WIDTH, 1)
+#else
+#define RV_BOUNDS __launch_bounds__(RV_WIDTH)
+#endif
+
 #define RV_KERNEL(name, Args)                                                                      \
   RV_INLINE void name##_body(const Args *a, int group);                                            \
-  extern "C" __global__ void __launch_bounds__(RV_WIDTH) name(const __grid_constant__ Args args) { \
+  extern "C" __global__ void RV_BOUNDS name(const __grid_constant__ Args args) {                   \
     name##_body(&args, (int)blockIdx.x);                                                           \
   }                                                                                                \
   RV_INLINE void name##_body(const Args *a, int group)

@@ -43,18 +43,18 @@ RV_DECLARE_KERNEL(rv_jitc_gather);
 /* output[slab][target] += weight * input[source] */
 RV_DECLARE_KERNEL(rv_jitc_scatter);
 
-/* Adds slabs up, in order. A group is RV_JITC_STRETCH values. */
-#define RV_JITC_STRETCH 4096
+/* Adds slabs up, in order. A group is `stretch` values. */
 typedef struct {
   const float *slabs;
   float *sum;
   int64_t size;
-  int count;
+  int count, stretch;
 } RvJitcSumArgs;
 RV_DECLARE_KERNEL(rv_jitc_sum);
 
 /* Without `indices`, these count each row's entries into ends[row]. With them, they list the
- * entries, given ends[row] where the row starts, and leave it where the row ends. */
+ * entries, given ends[row] where the row starts, and leave it where the row ends. By target, each
+ * slab has `ends` of its own. */
 typedef struct {
   RvTiling tiling;
   int64_t *ends;
@@ -63,6 +63,15 @@ typedef struct {
 } RvJitcListArgs;
 RV_DECLARE_KERNEL(rv_jitc_list_by_source);
 RV_DECLARE_KERNEL(rv_jitc_list_by_target);
+
+/* Adds the slabs' counts for each row to ends[row]. With `places`, it also turns each count into
+ * where that slab's part of the row starts. A group is RV_MAX_WIDTH rows. */
+typedef struct {
+  int64_t *slabs, *ends;
+  int rows, count;
+  bool places;
+} RvJitcStackArgs;
+RV_DECLARE_KERNEL(rv_jitc_stack);
 
 /* Finds the value of each listed entry. `values` may be `indices`. A group is `group_rows` rows. */
 typedef struct {

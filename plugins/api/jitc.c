@@ -6,7 +6,8 @@
 /* Below this, brainevent's longest gap overflows its int32. */
 #define BRAINEVENT_LEAST_PROBABILITY 1e-9
 #define GROUP_ENTRIES 16384
-#define GPU_GROUPS 4096
+#define GPU_GROUPS 8192
+#define SUMMED_STRETCH 4096
 #define SLAB_BYTES (64 << 20)
 
 struct RvJitc {
@@ -137,8 +138,10 @@ static int count_tiles(const RvTiling *tiling) {
 static int count_slabs(const RvJitc *matrix, gsize output_bytes, RvJitcFlags flags) {
   double per_target = expect_entries(matrix) / matrix->wiring.targets;
   double worthwhile = per_target / (flags & RV_JITC_EVENTS ? 2048 : 128);
-  if (is_on_gpu(matrix))
-    worthwhile = MIN(per_target, GPU_GROUPS);
+  if (is_on_gpu(matrix)) {
+    int filling = RV_GROUPS(GPU_GROUPS, tile_by_target(matrix, 1).parts);
+    worthwhile = MIN(per_target, filling);
+  }
   return (int)MAX(1, MIN(worthwhile, (double)SLAB_BYTES / (double)MAX(output_bytes, 1 << 16)));
 }
 
@@ -149,8 +152,9 @@ static void scatter(RvJitc *matrix, RvJitcProductArgs args, RvBuffer *output, Rv
   args.output = (sums ? sums : output)->data;
   rv_launch(matrix->device, &rv_jitc_scatter, count_tiles(&args.tiling), &args);
   if (sums) {
-    RvJitcSumArgs sum = {sums->data, output->data, (int64_t)(output->size / sizeof(float)), slabs};
-    rv_launch(matrix->device, &rv_jitc_sum, (int)RV_GROUPS(sum.size, RV_JITC_STRETCH), &sum);
+    RvJitcSumArgs sum = {sums->data, output->data, (int64_t)(output->size / sizeof(float)), slabs,
+                         is_on_gpu(matrix) ? RV_MAX_WIDTH : SUMMED_STRETCH};
+    rv_launch(matrix->device, &rv_jitc_sum, (int)RV_GROUPS(sum.size, sum.stretch), &sum);
   }
 }
 
@@ -199,6 +203,12 @@ static gint64 place_rows(RvJitc *matrix, RvBuffer *starts) {
   return total;
 }
 
+static void stack_slabs(RvJitc *matrix, RvJitcStackArgs *stack, gboolean places) {
+  stack->places = places;
+  if (stack->slabs)
+    rv_launch(matrix->device, &rv_jitc_stack, RV_GROUPS(stack->rows, RV_MAX_WIDTH), stack);
+}
+
 /* Fills in all but the values. Those get a buffer of their own only if sorting needs the room. */
 static gboolean list_entries(RvJitc *matrix, RvCsr *csr, GError **error) {
   if (!check_memory(matrix, error))
@@ -207,13 +217,20 @@ static gboolean list_entries(RvJitc *matrix, RvCsr *csr, GError **error) {
   gboolean by_column = matrix->spec.by_column;
   const RvKernel *kernel = by_column ? &rv_jitc_list_by_target : &rv_jitc_list_by_source;
   *csr = (RvCsr){.starts = rv_buffer_new(device, (matrix->spec.rows + 1) * sizeof(gint64))};
+  /* The targets' parts alone are too few to fill a GPU. */
+  int slabs = by_column && is_on_gpu(matrix) ? count_slabs(matrix, csr->starts->size, 0) : 1;
+  g_autoptr(RvBuffer) ends = slabs > 1 ? rv_buffer_new(device, slabs * csr->starts->size) : NULL;
   if (!rv_device_sync(device, error))
     return FALSE;
-  RvJitcListArgs args = {.tiling = by_column ? tile_by_target(matrix, 1) : tile_by_source(matrix),
-                         .ends = (gint64 *)csr->starts->data + 1};
+  RvJitcStackArgs stack = {ends ? ends->data : NULL, (gint64 *)csr->starts->data + 1,
+                           matrix->spec.rows, slabs};
+  RvJitcListArgs args = {by_column ? tile_by_target(matrix, slabs) : tile_by_source(matrix),
+                         ends ? stack.slabs : stack.ends};
   rv_launch(device, kernel, count_tiles(&args.tiling), &args);
+  stack_slabs(matrix, &stack, FALSE);
 
   csr->count = place_rows(matrix, csr->starts);
+  stack_slabs(matrix, &stack, TRUE);
   csr->indices = rv_buffer_new(device, MAX(csr->count, 1) * sizeof(gint32));
   args.indices = csr->indices->data;
   if (!by_column && matrix->wiring.generator == RV_GENERATOR_BRAINEVENT) {

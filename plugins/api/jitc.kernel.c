@@ -1,43 +1,57 @@
 #include "api/jitc-brainevent.h"
 
+/* Short batches leave a GPU the shared memory for more warps. */
+#ifdef RV_WARP
+#define BATCH 128
+#else
 #define BATCH 1024
+#endif
 #define ROOM (BATCH + RV_BERNOULLI_ROOM)
 
-/* The entries of one source, handed out a batch at a time by either generator. */
+/* A group's tile of the matrix, and its way along one source's line by either generator. */
 typedef struct {
+  const RvWiring *wiring;
+  int first_source, end_source, first, end;
+  int32_t *targets; /* of the present batch */
   RvBernoulliWalk exact;
   Streams streams;
-} Line;
-
-typedef struct {
-  int first_source, end_source, first, end;
 } Tile;
 
-RV_DEVICE Tile find_tile(const RvTiling *tiling, int group) {
+RV_DEVICE Tile find_tile(const RvTiling *tiling, int group, int32_t *room) {
   int source = group / tiling->parts * tiling->slab_size;
   int first = group % tiling->parts * tiling->part_size;
-  Tile tile = {source, RV_MIN(source + tiling->slab_size, tiling->wiring.sources), first,
-               RV_MIN(first + tiling->part_size, tiling->wiring.targets)};
+  Tile tile = {&tiling->wiring,
+               source,
+               RV_MIN(source + tiling->slab_size, tiling->wiring.sources),
+               first,
+               RV_MIN(first + tiling->part_size, tiling->wiring.targets),
+               room};
   return tile;
 }
 
-RV_DEVICE void start_line(const RvWiring *wiring, Line *line, int source, Tile tile) {
-  line->exact = rv_bernoulli_walk(&wiring->bernoulli, source, tile.first, tile.end);
-  line->exact.batch = BATCH;
-  line->streams.source = source;
-  line->streams.chunk = tile.first ? 2 : 0;
-  line->streams.end_chunk = tile.end > 2 * wiring->chunk_size ? 4 : 2;
-  line->streams.walking = false;
+RV_DEVICE void start_line(Tile *tile, int source) {
+  tile->exact = rv_bernoulli_walk(&tile->wiring->bernoulli, source, tile->first, tile->end);
+  tile->exact.batch = BATCH;
+  tile->streams.source = source;
+  tile->streams.chunk = tile->first ? 2 : 0;
+  tile->streams.end_chunk = tile->end > 2 * tile->wiring->chunk_size ? 4 : 2;
+  tile->streams.walking = false;
 }
 
 /* Parts start on whole blocks, so the targets always begin at room[0]. */
-RV_LARGE_DEVICE int next_batch(const RvWiring *restrict wiring, Line *restrict line,
+RV_LARGE_DEVICE int next_batch(const RvWiring *restrict wiring, Tile *restrict tile,
                                int32_t *restrict room) {
   if (wiring->generator == RV_GENERATOR_BRAINEVENT)
-    return walk_streams(wiring, &line->streams, room, BATCH);
-  rv_bernoulli_next(&wiring->bernoulli, &line->exact, room);
-  return line->exact.count;
+    return walk_streams(wiring, &tile->streams, room, BATCH);
+  rv_bernoulli_next(&wiring->bernoulli, &tile->exact, room);
+  return tile->exact.count;
 }
+
+#define EACH_SOURCE(source, tile)                                                                  \
+  for (int source = (tile)->first_source; source < (tile)->end_source; source++)
+#define EACH_BATCH(count, tile, source)                                                            \
+  for (int count = (start_line(tile, source), 0);                                                  \
+       (count = next_batch((tile)->wiring, tile, (tile)->targets));)
 
 RV_DEVICE rv_vf scale_draw(const RvWiring *wiring, rv_vf draw) {
   return rv_fma(draw, rv_splat(wiring->scale), rv_splat(wiring->offset));
@@ -144,15 +158,12 @@ RV_DEVICE void gather_batch(const RvJitcProductArgs *a, int source, const int32_
 RV_KERNEL(rv_jitc_gather, RvJitcProductArgs) {
   RV_SHARED int32_t targets[ROOM];
   RV_SHARED float weights[ROOM];
-  const RvWiring *wiring = &a->tiling.wiring;
-  Tile tile = find_tile(&a->tiling, group);
-  Line line = {0};
-  for (int source = tile.first_source; source < tile.end_source; source++) {
-    start_line(wiring, &line, source, tile);
-    for (int count; (count = next_batch(wiring, &line, targets));) {
+  Tile tile = find_tile(&a->tiling, group, targets);
+  EACH_SOURCE (source, &tile) {
+    EACH_BATCH (count, &tile, source) {
       if (a->events && a->width == 1)
         count = keep_active(a->input, targets, count);
-      weigh(wiring, source, false, targets, count, weights);
+      weigh(tile.wiring, source, false, targets, count, weights);
       gather_batch(a, source, targets, weights, count);
     }
   }
@@ -181,17 +192,14 @@ RV_DEVICE uint32_t find_active(const RvJitcProductArgs *a, int source, int left)
 RV_KERNEL(rv_jitc_scatter, RvJitcProductArgs) {
   RV_SHARED int32_t targets[ROOM];
   RV_SHARED float weights[ROOM];
-  const RvWiring *wiring = &a->tiling.wiring;
-  Tile tile = find_tile(&a->tiling, group);
-  float *output = a->output + (int64_t)(group / a->tiling.parts) * wiring->targets * a->width;
-  Line line = {0};
+  Tile tile = find_tile(&a->tiling, group, targets);
+  float *output = a->output + (int64_t)(group / a->tiling.parts) * tile.wiring->targets * a->width;
   for (int first = tile.first_source; first < tile.end_source; first += RV_WIDTH) {
     for (uint32_t active = find_active(a, first, tile.end_source - first); active;
          active &= active - 1) {
       int source = first + rv_lowest_bit(active);
-      start_line(wiring, &line, source, tile);
-      for (int count; (count = next_batch(wiring, &line, targets));) {
-        weigh(wiring, source, false, targets, count, weights);
+      EACH_BATCH (count, &tile, source) {
+        weigh(tile.wiring, source, false, targets, count, weights);
         scatter_batch(a, source, targets, weights, count, output);
       }
     }
@@ -199,36 +207,35 @@ RV_KERNEL(rv_jitc_scatter, RvJitcProductArgs) {
 }
 
 RV_KERNEL(rv_jitc_sum, RvJitcSumArgs) {
-  int64_t first = (int64_t)group * RV_JITC_STRETCH;
-  int count = (int)RV_MIN(a->size - first, RV_JITC_STRETCH);
-  for (int slab = 0; slab < a->count; slab++) {
-    RV_FOR (k, count) {
-      a->sum[first + k] += a->slabs[slab * a->size + first + k];
-    }
+  int64_t first = (int64_t)group * a->stretch;
+  int count = (int)RV_MIN(a->size - first, a->stretch);
+  for (int k = 0; k < count; k += RV_WIDTH) {
+    rv_vf sum = rv_splat(0);
+    for (int slab = 0; slab < a->count; slab++)
+      sum += rv_load_first(a->slabs + slab * a->size + first + k, count - k);
+    rv_store_first(a->sum + first + k, sum, count - k);
   }
 }
 
 /* Sorts targets that are spread evenly, in linear time: into as many buckets as there are targets,
  * which `tally` counts, and then by insertion. */
-RV_DEVICE void list_sorted(const RvWiring *wiring, Line *line, int source, Tile tile, int32_t *room,
-                           int32_t *indices, int32_t *tally, int total) {
-  uint64_t density = ((uint64_t)total << 32) / (uint64_t)wiring->targets;
-  start_line(wiring, line, source, tile);
-  for (int count; (count = next_batch(wiring, line, room));) {
+RV_DEVICE void list_sorted(Tile *tile, int source, int32_t *indices, int32_t *tally, int total) {
+  uint64_t density = ((uint64_t)total << 32) / (uint64_t)tile->wiring->targets;
+  const int32_t *targets = tile->targets;
+  EACH_BATCH (count, tile, source) {
     RV_ONCE {
       for (int k = 0; k < count; k++)
-        tally[room[k] * density >> 32]++;
+        tally[targets[k] * density >> 32]++;
     }
   }
   RV_ONCE {
     for (int k = 1; k < total; k++)
       tally[k] += tally[k - 1];
   }
-  start_line(wiring, line, source, tile);
-  for (int count; (count = next_batch(wiring, line, room));) {
+  EACH_BATCH (count, tile, source) {
     RV_ONCE {
       for (int k = 0; k < count; k++)
-        indices[--tally[room[k] * density >> 32]] = room[k];
+        indices[--tally[targets[k] * density >> 32]] = targets[k];
     }
   }
   RV_ONCE {
@@ -241,50 +248,49 @@ RV_DEVICE void list_sorted(const RvWiring *wiring, Line *line, int source, Tile 
   }
 }
 
-/* Copies a line's targets as they come, unless `indices` is NULL, and counts them. */
-RV_DEVICE int list_line(const RvWiring *wiring, Line *line, int source, Tile tile, int32_t *room,
-                        int32_t *indices) {
-  int total = 0;
-  start_line(wiring, line, source, tile);
-  for (int count; (count = next_batch(wiring, line, room)); total += count) {
-    if (indices) {
-      RV_FOR (k, count) {
-        indices[total + k] = room[k];
-      }
-    }
-  }
-  return total;
-}
-
 RV_KERNEL(rv_jitc_list_by_source, RvJitcListArgs) {
-  RV_SHARED int32_t room[ROOM];
-  const RvWiring *wiring = &a->tiling.wiring;
-  Tile tile = find_tile(&a->tiling, group);
-  Line line = {0};
-  for (int source = tile.first_source; source < tile.end_source; source++) {
-    int64_t start = a->ends[source];
-    int total =
-        list_line(wiring, &line, source, tile, room, a->indices ? a->indices + start : a->indices);
+  RV_SHARED int32_t targets[ROOM];
+  Tile tile = find_tile(&a->tiling, group, targets);
+  EACH_SOURCE (source, &tile) {
+    int64_t start = a->ends[source], end = start;
+    EACH_BATCH (count, &tile, source) {
+      RV_FOR (k, a->indices ? count : 0) {
+        a->indices[end + k] = targets[k];
+      }
+      end += count;
+    }
     if (a->scratch)
-      list_sorted(wiring, &line, source, tile, room, a->indices + start, a->scratch + start, total);
-    RV_ONCE { a->ends[source] = start + total; }
+      list_sorted(&tile, source, a->indices + start, a->scratch + start, (int)(end - start));
+    RV_ONCE { a->ends[source] = end; }
   }
 }
 
 RV_KERNEL(rv_jitc_list_by_target, RvJitcListArgs) {
-  RV_SHARED int32_t room[ROOM];
-  const RvWiring *wiring = &a->tiling.wiring;
-  Tile tile = find_tile(&a->tiling, group);
-  Line line = {0};
-  for (int source = tile.first_source; source < tile.end_source; source++) {
-    start_line(wiring, &line, source, tile);
-    for (int count; (count = next_batch(wiring, &line, room));) {
+  RV_SHARED int32_t targets[ROOM];
+  Tile tile = find_tile(&a->tiling, group, targets);
+  int64_t *ends = a->ends + (int64_t)(group / a->tiling.parts) * tile.wiring->targets;
+  EACH_SOURCE (source, &tile) {
+    EACH_BATCH (count, &tile, source) {
       RV_FOR (k, count) {
-        int64_t at = a->ends[room[k]]++;
+        int64_t at = ends[targets[k]]++;
         if (a->indices)
           a->indices[at] = source;
       }
     }
+  }
+}
+
+RV_KERNEL(rv_jitc_stack, RvJitcStackArgs) {
+  int first = group * RV_MAX_WIDTH;
+  RV_FOR (k, RV_MIN(a->rows - first, RV_MAX_WIDTH)) {
+    int64_t end = a->ends[first + k];
+    for (int slab = 0; slab < a->count; slab++) {
+      int64_t *entry = a->slabs + (int64_t)slab * a->rows + first + k, start = end;
+      end += *entry;
+      if (a->places)
+        *entry = start;
+    }
+    a->ends[first + k] = end;
   }
 }
 

@@ -1,11 +1,12 @@
 # The generated kernel includes these headers, so the module carries their text.
-network_kernel_text = custom_target(
-  input: ['kernel/layout.h', 'kernel/maths.h', 'kernel/draws.h', 'kernel/sweeps.h',
-          'kernel/results.h'],
-  output: 'kernel-text.c',
-  command: [python, embed, '@OUTPUT@', 'rv_text_layout', '@INPUT0@', 'rv_text_maths', '@INPUT1@',
-            'rv_text_draws', '@INPUT2@', 'rv_text_sweeps', '@INPUT3@',
-            'rv_text_results', '@INPUT4@'])
+kernel_texts = []
+kernel_headers = []
+foreach name : ['layout', 'maths', 'draws', 'shares', 'sums', 'sweeps', 'results', 'kernels']
+  kernel_texts += ['rv_text_' + name, '@INPUT' + kernel_headers.length().to_string() + '@']
+  kernel_headers += 'kernel' / name + '.h'
+endforeach
+network_kernel_text = custom_target(input: kernel_headers, output: 'kernel-text.c',
+  command: [python, embed, '@OUTPUT@', kernel_texts])
 
 modules += {
   'name': 'network',
@@ -15,10 +16,12 @@ modules += {
     'language/names.c', 'language/numbers.c', 'language/parameters.c', 'language/population.c',
     'language/projection.c', 'language/record.c', 'language/resolve.c', 'language/source.c',
     'language/statements.c', 'language/syntax.c', 'language/units.c', 'language/yaml.c',
-    'codegen/hoist.c', 'codegen/plan.c', 'codegen/printer.c', 'codegen/routine.c',
-    'codegen/script.c', 'codegen/share.c', 'runtime/arrays.c', 'runtime/build.c',
-    'runtime/checkpoint.c', 'runtime/controls.c', 'runtime/history.c', 'runtime/listing.c',
+    'codegen/hoist.c', 'codegen/inboxes.c', 'codegen/levels.c', 'codegen/plan.c',
+    'codegen/printer.c', 'codegen/routine.c', 'codegen/script.c', 'codegen/share.c',
+    'runtime/arrays.c', 'runtime/build.c', 'runtime/checkpoint.c', 'runtime/controls.c',
+    'runtime/history.c', 'runtime/listing.c', 'runtime/parts.c', 'runtime/pending.c',
     'runtime/ranks.c', 'runtime/run.c', 'runtime/synapses.c', 'runtime/tasks.c', 'runtime/traces.c',
+    'runtime/wide.c',
   ),
   'dependencies': [yaml, libm, gmodule],
 }

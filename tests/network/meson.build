@@ -1,4 +1,4 @@
-foreach name : ['model-errors', 'model-maths', 'network']
+foreach name : ['model-errors', 'model-maths', 'network', 'wide']
   tests += {
     'name': name,
     'sources': files('test-' + name + '.c', 'fixtures.c'),

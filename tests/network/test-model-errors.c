@@ -171,6 +171,33 @@ static void test_state_turns_infinite(void) {
   g_assert_true(isfinite(trace_at(find_trace(activity, "v"), 42, 0)));
 }
 
+/* None of these values ever reaches a neuron's equations. */
+static void test_hidden_values_are_checked(void) {
+  static const char finite[] =
+      "ranvier: 1\n"
+      "populations:\n"
+      "  inputs: {size: 2, spikes: {i: [1], t: [0.3*ms]}, equations: 'dx/dt = 1/ms : 1'}\n"
+      "  cells: {size: 3, equations: \"total : 1\\nlimit : 1\", initial: {limit: sqrt(2 - i)}}\n"
+      "projections:\n"
+      "  p: {from: inputs, to: cells, connect: {probability: 1}, weight: 1, on_pre: w += 1}\n";
+  const char *cases[][3] = {
+      {"w += 1", "w /= j", "'w' of a synapse in 'p' became NaN or infinite in the step at 0.3 ms"},
+      {"w += 1", "total += 1/j", "'total' of neuron 0 in 'cells'"},
+      {"weight: 1", "weight: log(j - 1)", "'w' of a synapse in 'p'"},
+      {"2 - i", "1 - i", "'limit' of a neuron in 'cells'"},
+      {"1/ms", "1/(i*ms)", "'x' of a neuron in 'inputs'"},
+  };
+  rv_activity_unref(simulate(finite, 10));
+  for (gsize k = 0; k < G_N_ELEMENTS(cases); k++) {
+    g_autofree char *text = edit(finite, cases[k][0], cases[k][1]);
+    g_autoptr(RvNetwork) network = build_network(text);
+    g_autoptr(GError) error = NULL;
+    rv_activity_unref(rv_network_run(network, 10, &error));
+    g_assert_nonnull(error);
+    assert_contains(error->message, cases[k][2]);
+  }
+}
+
 int main(int argc, char **argv) {
   test_init(&argc, &argv);
   g_test_add_func("/model-errors/faults", test_faults);
@@ -178,5 +205,6 @@ int main(int argc, char **argv) {
   g_test_add_func("/model-errors/limits", test_limits);
   g_test_add_func("/model-errors/mutations", test_mutations);
   g_test_add_func("/model-errors/state-turns-infinite", test_state_turns_infinite);
+  g_test_add_func("/model-errors/hidden-values-are-checked", test_hidden_values_are_checked);
   return g_test_run();
 }

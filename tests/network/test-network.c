@@ -1,48 +1,5 @@
 /* What must not change a run: threads, storage, other projections, a pause or a replay. */
 #include "fixtures.h"
-#include "plugins/network/runtime/engine.h"
-
-/* Noise, and one projection for each way of delivering. */
-static const char mixed[] =
-    "ranvier: 1\n"
-    "seed: 5\n"
-    "precision: single\n"
-    "parameters: {gain: 0.04, twice: 2*gain, drive: 1.3, size: 300}\n"
-    "populations:\n"
-    "  cells:\n"
-    "    size: size\n"
-    "    equations: |\n"
-    "      dv/dt = (drive - v + g)/tau + 0.02*xi/sqrt(ms) : 1 (unless refractory)\n"
-    "      dg/dt = -g/(3*ms) : 1\n"
-    "      tau : second\n"
-    "    method: euler\n"
-    "    threshold: v > 1\n"
-    "    reset: v = 0.1*rand()\n"
-    "    refractory: 2*ms\n"
-    "    initial: {v: rand(), tau: {uniform: [8*ms, 12*ms]}}\n"
-    "projections:\n"
-    "  direct: {from: 'cells[:200]', to: cells, connect: {probability: 0.2}, storage: stored,\n"
-    "           weight: {normal: [gain, gain/10]}, delay: 0.7*ms, on_pre: g += w}\n"
-    "  rings: {from: 'cells[200:]', to: 'cells[33:]', storage: stored, weight: -twice*rand(),\n"
-    "          connect: {probability: 0.3*exp(-abs(i - j)/200)},\n"
-    "          delay: {uniform: [0.5*ms, 3*ms]}, on_pre: v += w/4}\n"
-    "  searched: {from: cells, to: cells, connect: {probability: 0.03, condition: i != j},\n"
-    "             storage: stored, delay: {uniform: [1*ms, 2*ms]}, on_pre: v *= 1 - rand()/50}\n"
-    "record: {spikes: [cells], traces: {'cells[-70:]': [v]}}\n";
-
-static RvActivity *simulate_in_parts(const char *text, int parts, gint64 steps) {
-  g_autoptr(RvJob) job = test_job_new(2, NULL);
-  g_autoptr(RvModel) model = rv_model_new("model.yaml", text);
-
-  g_autoptr(GError) error = NULL;
-  RvEngine *engine = rv_engine_new(job, model, parts, &error);
-  g_assert_no_error(error);
-  g_assert_cmpint(engine->parts, ==, parts);
-  RvActivity *activity = rv_engine_run(engine, steps, &error);
-  g_assert_no_error(error);
-  rv_engine_free(engine);
-  return activity;
-}
 
 static void test_parts(void) {
   const char *const *names = RV_WORDS("stdp", "triplets", "gap-junctions", "nmda");

@@ -92,8 +92,8 @@ static void find_sums(GPtrArray *block) {
   }
 }
 
-static RvExpr *unguarded(RvWiring *wiring, const RvStore *store) {
-  RvExpr *guard = rv_wiring_write_guard(wiring, rv_store_variable(store), RV_SIDE_POST);
+RvExpr *rv_unguarded(RvWiring *wiring, const RvStore *store) {
+  RvExpr *guard = rv_wiring_write_guard(wiring, rv_store_variable(store), store->target->side);
   return rv_expr_replace(store->value, guard, rv_truth(guard->graph, TRUE));
 }
 
@@ -101,7 +101,7 @@ static RvExpr *unguarded(RvWiring *wiring, const RvStore *store) {
 static gboolean can_wait_in_rings(RvWiring *wiring) {
   RV_EACH (RvStore, store, wiring->on_pre)
     if (!store->adds || store->target->side != RV_SIDE_POST ||
-        !rv_is_fixed(unguarded(wiring, store)))
+        !rv_is_fixed(rv_unguarded(wiring, store)))
       return FALSE;
   return TRUE;
 }
@@ -113,13 +113,14 @@ static void send_through_rings(RvWiring *wiring) {
   RV_EACH (RvStore, store, wiring->on_pre) {
     RvVariable *ring = rv_group_add_variable(&wiring->group, "", RV_TYPE_REAL);
     ring->keeping = RV_KEPT_IN_RING;
-    ring->changes = TRUE;
+    ring->changes = ring->holds_future = TRUE;
+    ring->destination = store->target;
     RvExpr *due = rv_variable_read(ring, RV_SIDE_DUE);
     RvExpr *guard = rv_wiring_write_guard(wiring, rv_store_variable(store), RV_SIDE_POST);
-    rv_block_set(wiring->arrive, store->target,
+    rv_block_set(wiring->pre_arrives, store->target,
                  rv_plus(store->target, rv_choose(guard, due, zero)));
-    rv_block_set(wiring->arrive, due, zero);
-    *store = (RvStore){due, unguarded(wiring, store), TRUE, cell};
+    rv_block_set(wiring->pre_arrives, due, zero);
+    *store = (RvStore){due, rv_unguarded(wiring, store), TRUE, cell};
   }
 }
 
@@ -170,8 +171,8 @@ static void inline_variables(RvWiring *wiring) {
   RvExpr *weight = wiring->weight ? rv_variable_resolve(wiring->weight) : NULL;
   /* Without a weight, the constant that a spike adds is shown as one. */
   const RvStore *impact = wiring->on_pre->len ? wiring->on_pre->pdata[0] : NULL;
-  if (!weight && impact && impact->adds && !unguarded(wiring, impact)->uses) {
-    weight = unguarded(wiring, impact);
+  if (!weight && impact && impact->adds && !rv_unguarded(wiring, impact)->uses) {
+    weight = rv_unguarded(wiring, impact);
     wiring->weight_dimension = rv_store_variable(impact)->dimension;
   }
   wiring->weight_value = weight ? rv_block_after(values, weight) : rv_number(group->spec->graph, 1);
@@ -208,11 +209,11 @@ static void plan_wiring(RvWiring *wiring, double *budget) {
   find_sums(wiring->sum);
   find_sums(wiring->on_pre);
   gboolean spread = wiring->min_delay < 0 || wiring->min_delay < wiring->max_delay;
-  gboolean rings = spread && can_wait_in_rings(wiring);
-  wiring->searches = spread && !rings;
+  wiring->searches = spread && !can_wait_in_rings(wiring);
+  wiring->rings = spread && !wiring->searches && wiring->on_pre->len;
   choose_storage(wiring, budget);
   inline_variables(wiring);
-  if (rings)
+  if (wiring->rings)
     send_through_rings(wiring);
   if (wiring->storage == RV_STORAGE_PROCEDURAL) {
     RvExpr *age = rv_expr_new(group->spec->graph, (RvExpr){.op = RV_OP_AGE});
@@ -236,6 +237,8 @@ void rv_plan(RvSpec *spec) {
   double budget = STORAGE_BUDGET;
   RV_EACH (RvWiring, wiring, spec->projections)
     plan_wiring(wiring, &budget);
+  if (spec->wide)
+    rv_post_to_inboxes(spec);
   RV_EACH (RvCells, cells, spec->populations)
     rv_hoist_fixed_values(cells);
   RV_EACH (RvChange, change, spec->changes)

@@ -38,9 +38,11 @@ const char *rv_print_binding(RvPrinter *self, RvExpr *node) {
   name = rv_print(self, "b%u", index);
   g_hash_table_insert(self->bound, node, (gpointer)name);
   const RvVariable *variable = node->op == RV_OP_VARIABLE ? node->thing : NULL;
-  const char *type = variable ? rv_stored_type_name(node->type) : "double";
+  const char *type = !variable                    ? "double"
+                     : node->type == RV_TYPE_WIDE ? "RvSum"
+                                                  : rv_stored_type_name(node->type);
   const char *copy = variable && variable->keeping == RV_KEPT_BY_SOURCE
-                         ? " + (int64_t)part * task->sources.count"
+                         ? " + (int64_t)rv_owner(part) * task->sources.count"
                          : "";
   if (!node->uses)
     g_string_append_printf(self->head, "  const double %s = task->bindings[%u].number;\n", name,

@@ -3,6 +3,7 @@
  *
  * Where elements lie side by side, the block is one vector loop. Elsewhere a costly block gathers
  * its inputs, works on whole vectors and scatters the results; a cheap one is a scalar loop. */
+#include "../kernel/layout.h"
 #include "printer.h"
 
 #define CALL_OPERATIONS 15
@@ -38,7 +39,7 @@ static const Walk stored_row = {BATCHES("rv_stored_row(a, task, neuron, part)"),
                                 {RUN, SAME, PARTNERS}};
 static const Walk delayed_row = {BATCHES("rv_delayed_row(a, task, neuron, part, age)"),
                                  {SYNAPSES, SAME, PARTNERS}};
-static const Walk column = {BATCHES("rv_column(task, neuron)"), {SYNAPSES, PARTNERS, SAME}};
+static const Walk column = {BATCHES("rv_column(task, neuron, part)"), {SYNAPSES, PARTNERS, SAME}};
 static const Walk drawn_row = {"for (RvDrawnBatch batch = rv_drawn_row(task, neuron, part); "
                                "rv_next_drawn(task, &batch, room);)",
                                {ABSENT, SAME, PARTNERS}};
@@ -151,6 +152,16 @@ static gboolean is_foreign(const RvExpr *node) {
          !((const RvVariable *)node->thing)->group->is_projection;
 }
 
+static gboolean is_inbox(const RvExpr *node) {
+  return node->op == RV_OP_VARIABLE &&
+         ((const RvVariable *)node->thing)->keeping == RV_KEPT_IN_INBOX;
+}
+
+/* The ending of the functions of kernel/sums.h that serve it. */
+static const char *inbox_kind(const RvExpr *inbox) {
+  return inbox->type == RV_TYPE_INT ? "count" : "sum";
+}
+
 /* Finds what the elements of a batch, and the parts, could do to each other. */
 static void study(Emitter *self) {
   RvTaskPlan *task = self->task;
@@ -167,12 +178,16 @@ static void study(Emitter *self) {
   }
   RV_EACH (RvStore, store, task->block) {
     RvSide side = store->target->side;
+    if (is_inbox(store->target))
+      continue;
+    task->ordered |= side != RV_SIDE_OWN && !is_contiguous(self) && self->walk != &alone;
     task->needs_one_part |= is_foreign(store->target);
     self->in_order |=
         self->walk->access[side] == SAME || (side != RV_SIDE_OWN && self->wiring->repeats);
   }
   self->in_order = (self->in_order || task->needs_one_part) && !is_contiguous(self);
-  self->staged = !is_contiguous(self) && !self->in_order && task->operations > CHEAP_OPERATIONS;
+  self->staged = !is_contiguous(self) && !self->in_order && task->operations > CHEAP_OPERATIONS &&
+                 !task->group->spec->wide;
 }
 
 static const char *address(Emitter *self, RvExpr *leaf, const char *index) {
@@ -191,7 +206,11 @@ static gboolean is_gathered(const Emitter *self, const RvExpr *node) {
 }
 
 static const char *declare_array(Emitter *self, const char *type, const char *name) {
-  DECLARE("RV_SHARED %s %s[%s];", type, name, self->walk == &tiles ? "RV_TILE" : "RV_ROOM");
+  int count = self->walk == &tiles ? RV_TILE : RV_ROOM;
+  gboolean doubles = g_str_equal(type, "double") ||
+                     (g_str_equal(type, "real") && !self->task->group->spec->single);
+  DECLARE("RV_ARRAY(%s, %s, %d, %d);", type, name, count, self->task->scratch);
+  self->task->scratch += count * (int)(doubles ? sizeof(double) : sizeof(float));
   return name;
 }
 
@@ -233,6 +252,8 @@ static const char *value_of(Emitter *self, RvExpr *node) {
     return scalar_index[self->walk->access[node->side]];
   if (node->op == RV_OP_DRAW || is_gathered(self, node))
     return PRINT("%s[k]", rv_print_name(&self->printer, node->op == RV_OP_DRAW ? 'r' : 'g', node));
+  if (is_inbox(node))
+    return PRINT("rv_take_%s(&%s)", inbox_kind(node), address(self, node, NULL));
   return node->op == RV_OP_VARIABLE ? address(self, node, NULL)
                                     : rv_print_operation(&self->printer, node);
 }
@@ -289,16 +310,37 @@ static const char *carry(Emitter *self, RvExpr *value, RvType type, const char *
   return PRINT("%s[k]", name);
 }
 
+/* A first value may be infinite, as a bound may. What changes must stay finite. */
+static const char *check_value(Emitter *self, const RvStore *store, const char *value) {
+  const RvVariable *variable = rv_store_variable(store);
+  const RvGroup *group = self->task->group;
+  gboolean first = self->task->block == group->initial;
+  gboolean unseen = group->is_projection || ((const RvCells *)group)->listed;
+  if (variable->group != group || variable->type != RV_TYPE_REAL || !*variable->name ||
+      !(first || unseen))
+    return "";
+  return PRINT("      rv_check(a, part, step, %s%s, %s);\n",
+               self->walk == &tiles ? "batch.first + k >= task->cells.size || " : "",
+               first ? PRINT("%s == %s", value, value) : PRINT("%s - %s == 0", value, value),
+               rv_print_operand(&self->printer, rv_number(group->spec->graph, variable->index),
+                                RV_TYPE_INT));
+}
+
 static void emit_stores(Emitter *self) {
   g_autoptr(GString) stores = g_string_new(NULL);
   for (guint k = 0; k < self->task->block->len; k++) {
     RvStore *store = self->task->block->pdata[k];
+    const char *value = carry(self, store->value, store->target->type, PRINT("s%u", k));
+    g_string_append(stores, check_value(self, store, value));
     if (is_stored_early(self, store))
       continue;
-    const char *value = carry(self, store->value, store->target->type, PRINT("s%u", k));
     const char *cell = store->cell ? carry(self, store->cell, RV_TYPE_INT, PRINT("c%u", k)) : NULL;
-    g_string_append_printf(stores, "      %s %s %s;\n", address(self, store->target, cell),
-                           store->adds ? "+=" : "=", value);
+    const char *place = address(self, store->target, cell);
+    if (is_inbox(store->target))
+      g_string_append_printf(stores, "      rv_add_%s(&%s, %s);\n", inbox_kind(store->target),
+                             place, value);
+    else
+      g_string_append_printf(stores, "      %s %s %s;\n", place, store->adds ? "+=" : "=", value);
   }
   if (self->staged)
     LINE("    }\n    RV_SCATTERED(k, batch.count) {");
@@ -328,28 +370,24 @@ typedef struct {
   const char *before, *after_batch, *after;
 } Frame;
 
-#define EACH_ROW                                                                                   \
-  "  for (int neuron = task->wiring.first_row; neuron < task->wiring.end_row; neuron++)"
+#define EACH_ROW "  RV_EACH_ROW(neuron)"
 #define EACH_SPIKE(start)                                                                          \
   "  for (RvSpikeWalk spike = " start                                                              \
   "; rv_next_spike(a, &spike);) {\n  const int neuron = spike.neuron;"
 
 static const Frame frames[] = {
     [RV_SWEEP_FIRING] =
-        {"  RV_SHARED RvHeld held;\n  int count = 0, logged = *rv_log_start(a, &task->cells, part, "
-         "step);",
+        {"  RV_SHARED RvHeld held;\n  int count = 0, logged = rv_open_log(a, task, part, step);",
          "    count = rv_hold(&held, count, batch.first, flags);\n"
          "    if (count == RV_HELD_TILES || !batch.left)\n"
          "      logged = rv_release(a, &task->cells, part, step, &held, count, logged), count = 0;",
          "  rv_close_log(a, task, part, step, logged);"},
     [RV_SWEEP_SYNAPSES] = {EACH_ROW},
-    [RV_SWEEP_OUTGOING] = {EACH_SPIKE("rv_source_spikes(task, step - age)"), NULL, "  }"},
-    [RV_SWEEP_INCOMING] = {EACH_SPIKE("rv_spikes(&task->cells, part, part + 1, step)"), NULL,
-                           "  }"},
-    [RV_SWEEP_SENDERS] = {EACH_SPIKE("rv_source_spikes(task, step - task->wiring.min_delay)"), NULL,
-                          "  }"},
-    [RV_SWEEP_RECEIVERS] = {EACH_SPIKE("rv_spikes(&task->cells, part, part + 1, step)"), NULL,
-                            "  }"},
+    [RV_SWEEP_OUTGOING] = {EACH_SPIKE("rv_source_spikes(task, part, step - age)"), NULL, "  }"},
+    [RV_SWEEP_INCOMING] = {EACH_SPIKE("rv_target_spikes(task, part, step)"), NULL, "  }"},
+    [RV_SWEEP_SENDERS] = {EACH_SPIKE("rv_source_spikes(task, part, step - task->wiring.min_delay)"),
+                          NULL, "  }"},
+    [RV_SWEEP_RECEIVERS] = {EACH_SPIKE("rv_target_spikes(task, part, step)"), NULL, "  }"},
     [RV_SWEEP_CONNECT] = {EACH_ROW " {\n  int kept = 0;",
                           "    kept = rv_store_row(a, task, part, neuron, &batch, keep, kept);",
                           "  }"},
@@ -361,10 +399,10 @@ static void emit_loops(Emitter *self) {
   gboolean outgoing = self->task->sweep == RV_SWEEP_OUTGOING;
   if (self->walk == &drawn_row)
     declare_array(self, "int32_t", "room");
-  if (self->wiring && self->wiring->arrive->len && (outgoing || self->walk == &targets))
+  if (self->wiring && self->wiring->rings && (outgoing || self->walk == &targets))
     DECLARE("const RvRing ring = rv_ring(task, step);");
   if (outgoing && self->wiring->searches)
-    LINE("  for (int age = task->wiring.max_delay; age >= task->wiring.min_delay; age--)");
+    LINE("  RV_EACH_AGE(age)");
   else if (outgoing)
     LINE("  const int age = task->wiring.min_delay;");
   if (outgoing && self->walk == &stored_row)
@@ -376,6 +414,8 @@ static void emit_loops(Emitter *self) {
 }
 
 char *rv_emit_routine(RvTaskPlan *task) {
+  if (task->sweep == RV_SWEEP_COLLECT)
+    return g_strdup("  rv_collect(a, &task->cells, part, step);\n");
   g_autoptr(GString) body = g_string_new(NULL);
   Emitter self = {.task = task,
                   .wiring = task->group->is_projection ? (const RvWiring *)task->group : NULL,

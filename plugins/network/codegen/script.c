@@ -3,22 +3,28 @@
 
 static RvScript *new_script(RvSpec *spec) {
   RvScript *script = g_new(RvScript, 1);
-  *script = (RvScript){spec, g_ptr_array_new_with_free_func(g_free), 0,
-                       g_ptr_array_new_with_free_func(g_free)};
+  *script = (RvScript){spec, g_ptr_array_new_with_free_func(g_free),
+                       .set_ups = g_hash_table_new(NULL, NULL),
+                       .routines = g_ptr_array_new_with_free_func(g_free)};
   return script;
 }
 
 void rv_script_free(RvScript *script) {
   g_ptr_array_unref(script->tasks);
   g_ptr_array_unref(script->routines);
+  g_hash_table_unref(script->set_ups);
   g_free(script);
 }
 
 static void add_task(RvScript *script, RvSweep sweep, RvGroup *group, GPtrArray *block) {
   RvSource *source = script->spec->source;
   RvTaskPlan *task = g_new(RvTaskPlan, 1);
-  *task = (RvTaskPlan){sweep, group, block ? block : rv_source_new_list(source), .routine = -1,
-                       .bindings = rv_source_new_list(source)};
+  *task = (RvTaskPlan){sweep,
+                       group,
+                       block ? block : rv_source_new_list(source),
+                       .routine = -1,
+                       .bindings = rv_source_new_list(source),
+                       .next = -1};
   g_ptr_array_add(script->tasks, task);
   if (!group)
     return;
@@ -34,6 +40,25 @@ static void add_block(RvScript *script, RvSweep sweep, gpointer group, GPtrArray
     add_task(script, sweep, group, block);
 }
 
+/* For a block in which each store concerns a source or a target alone. */
+static void add_by_side(RvScript *script, RvWiring *wiring, GPtrArray *block) {
+  GPtrArray *sources = rv_source_new_list(script->spec->source);
+  GPtrArray *targets = rv_source_new_list(script->spec->source);
+  RV_EACH (RvStore, store, block)
+    g_ptr_array_add(store->target->side == RV_SIDE_PRE ? sources : targets, store);
+  add_block(script, RV_SWEEP_SOURCES, wiring, sources);
+  add_block(script, RV_SWEEP_TARGETS, wiring, targets);
+}
+
+static void add_update(RvScript *script, RvCells *cells) {
+  g_autoptr(GPtrArray) states = rv_list_states(cells);
+  if (cells->threshold || cells->group.update->len || (states->len && !cells->listed))
+    add_task(script, cells->listed ? RV_SWEEP_NEURONS : RV_SWEEP_FIRING, &cells->group,
+             cells->group.update);
+  if (cells->threshold && script->wide)
+    add_task(script, RV_SWEEP_COLLECT, &cells->group, NULL);
+}
+
 static void add_step(RvScript *script) {
   GPtrArray *populations = script->spec->populations;
   GPtrArray *projections = script->spec->projections;
@@ -42,37 +67,40 @@ static void add_step(RvScript *script) {
   RV_EACH (RvGroup, group, projections)
     add_block(script, RV_SWEEP_SYNAPSES, group, group->refresh);
   add_task(script, RV_SWEEP_SAMPLES, NULL, NULL);
-  RV_EACH (RvWiring, wiring, projections) {
-    RV_EACH (RvStore, store, wiring->clear) {
-      GPtrArray *block = rv_source_new_list(script->spec->source);
-      g_ptr_array_add(block, store);
-      add_task(script, store->target->side == RV_SIDE_PRE ? RV_SWEEP_SOURCES : RV_SWEEP_TARGETS,
-               &wiring->group, block);
-    }
-  }
   RV_EACH (RvWiring, wiring, projections)
+    add_by_side(script, wiring, wiring->clear);
+  RV_EACH (RvWiring, wiring, projections) {
     add_block(script, RV_SWEEP_SYNAPSES, wiring, wiring->sum);
+    add_by_side(script, wiring, wiring->sum_arrives);
+  }
   RV_EACH (RvCells, cells, populations)
-    if (cells->threshold || cells->group.update->len)
-      add_task(script, cells->listed ? RV_SWEEP_NEURONS : RV_SWEEP_FIRING, &cells->group,
-               cells->group.update);
+    add_update(script, cells);
   RV_EACH (RvGroup, group, projections)
     add_block(script, RV_SWEEP_SYNAPSES, group, group->update);
   RV_EACH (RvWiring, wiring, projections) {
     add_block(script, RV_SWEEP_OUTGOING, wiring, wiring->on_pre);
     add_block(script, RV_SWEEP_SENDERS, wiring, wiring->after_pre);
-    add_block(script, RV_SWEEP_TARGETS, wiring, wiring->arrive);
+    add_by_side(script, wiring, wiring->pre_arrives);
   }
   RV_EACH (RvWiring, wiring, projections) {
     add_block(script, RV_SWEEP_INCOMING, wiring, wiring->on_post);
     add_block(script, RV_SWEEP_RECEIVERS, wiring, wiring->after_post);
+    add_by_side(script, wiring, wiring->post_arrives);
   }
   RV_EACH (RvCells, cells, populations)
     add_block(script, RV_SWEEP_FIRED, cells, cells->reset);
 }
 
+static RvScript *index_set_ups(RvScript *script) {
+  for (int k = (int)script->tasks->len - 1; k >= script->cycle; k--)
+    g_hash_table_insert(script->set_ups, ((RvTaskPlan *)script->tasks->pdata[k])->group,
+                        GINT_TO_POINTER(k));
+  return script;
+}
+
 RvScript *rv_script_new(RvSpec *spec) {
   RvScript *script = new_script(spec);
+  script->wide = spec->wide;
   add_step(script);
   script->cycle = (int)script->tasks->len;
   RV_EACH (RvCells, cells, spec->populations) {
@@ -84,7 +112,7 @@ RvScript *rv_script_new(RvSpec *spec) {
       add_task(script, RV_SWEEP_CONNECT, &wiring->group, NULL);
     add_block(script, RV_SWEEP_SYNAPSES, wiring, wiring->group.initial);
   }
-  return script;
+  return index_set_ups(script);
 }
 
 RvScript *rv_script_new_listing(RvSpec *spec) {
@@ -92,38 +120,55 @@ RvScript *rv_script_new_listing(RvSpec *spec) {
   RV_EACH (RvWiring, wiring, spec->projections)
     if (wiring->storage == RV_STORAGE_PROCEDURAL)
       add_task(script, RV_SWEEP_LIST, &wiring->group, NULL);
-  return script;
+  return index_set_ups(script);
 }
 
 int rv_script_find(const RvScript *script, const RvGroup *group, RvSweep sweep,
                    const GPtrArray *block) {
-  for (guint k = 0; k < script->tasks->len; k++) {
+  gpointer first;
+  if (!g_hash_table_lookup_extended(script->set_ups, group, NULL, &first))
+    return -1;
+  for (guint k = GPOINTER_TO_UINT(first); k < script->tasks->len; k++) {
     const RvTaskPlan *task = script->tasks->pdata[k];
-    if (task->group == group && task->sweep == sweep && (!block || task->block == block))
+    if (task->group != group)
+      break;
+    if (task->sweep == sweep && (!block || task->block == block))
       return (int)k;
   }
   return -1;
 }
 
+/* A switch over the routines of some tasks. */
+static void append_dispatch(GString *text, const RvScript *script, const char *name, guint first,
+                            guint end) {
+  g_autofree gboolean *listed = g_new0(gboolean, script->routines->len + 1);
+  g_string_append_printf(text, "\nRV_DISPATCH(%s) {\n  switch (task->routine) {\n", name);
+  for (guint index = first; index < end; index++) {
+    int k = ((const RvTaskPlan *)script->tasks->pdata[index])->routine;
+    if (k < 0)
+      g_string_append(text,
+                      "  default: if (a->tap_count) rv_sample(a, task, part, step); break;\n");
+    else if (!listed[k]++)
+      g_string_append_printf(text, "  case %d: routine_%d(a, task, part, step); break;\n", k, k);
+  }
+  g_string_append(text, "  }\n}\n");
+}
+
 char *rv_script_get_source(const RvScript *script) {
+  int scratch = 0;
+  RV_EACH (RvTaskPlan, task, script->tasks)
+    scratch = MAX(scratch, task->scratch);
   GString *text = g_string_new(NULL);
-  g_string_append_printf(text, "#define RV_SINGLE %d\n#include \"results.h\"\n",
-                         script->spec->single);
+  g_string_append_printf(
+      text,
+      "#define RV_SINGLE %d\n#define RV_WIDE %d\n#define RV_SCRATCH %d\n#include \"results.h\"\n",
+      script->spec->single, script->wide, scratch);
   for (guint k = 0; k < script->routines->len; k++)
     g_string_append_printf(text, "\nRV_ROUTINE(routine_%u) {\n%s}\n", k,
                            (const char *)script->routines->pdata[k]);
-  g_string_append(text, "\nRV_KERNEL(rv_run_tasks, RvRunArgs) {\n"
-                        "  int index = a->first, step = a->step, part = a->first_part + group;\n"
-                        "  for (int left = a->count; left > 0; left--) {\n"
-                        "    const RvTask *task = &a->tasks[index];\n"
-                        "    switch (task->routine) {\n");
-  for (guint k = 0; k < script->routines->len; k++)
-    g_string_append_printf(text, "    case %u: routine_%u(a, task, part, step); break;\n", k, k);
-  g_string_append(text, "    default: if (a->tap_count) rv_sample(a, task, part, step);\n"
-                        "    }\n"
-                        "    rv_sync();\n"
-                        "    if (++index == a->cycle) index = 0, step++;\n"
-                        "  }\n"
-                        "}\n");
-  return g_string_free(text, FALSE);
+  guint shared = script->wide ? script->cycle : 0;
+  append_dispatch(text, script, "rv_run_task", shared, script->tasks->len);
+  if (script->wide)
+    append_dispatch(text, script, "rv_run_share", 0, shared);
+  return g_string_free(g_string_append(text, "\n#include \"kernels.h\"\n"), FALSE);
 }

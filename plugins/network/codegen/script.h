@@ -7,7 +7,8 @@
 typedef enum {
   RV_SWEEP_SAMPLES,
   RV_SWEEP_NEURONS,
-  RV_SWEEP_FIRING, /* the neurons, with their threshold */
+  RV_SWEEP_FIRING,  /* the neurons, with their threshold */
+  RV_SWEEP_COLLECT, /* the spikes of a wide population's groups, into one log */
   RV_SWEEP_FIRED,
   RV_SWEEP_SOURCES,
   RV_SWEEP_TARGETS,
@@ -26,9 +27,16 @@ typedef struct {
   GPtrArray *block;
   int routine;
   GPtrArray *bindings;    /* RvExpr: the constants, variables, draws and tables that it is handed */
+  gsize first_binding;    /* among those of all tasks */
   gboolean reads_sources; /* their changing state, which other parts own */
   gboolean needs_one_part;
-  int operations; /* for each element */
+  gboolean ordered; /* synapses that share a neuron must take turns */
+  int operations;   /* for each element */
+  int scratch;      /* bytes of local arrays */
+
+  /* In a wide step. */
+  int level; /* the launch that runs it, or -1 */
+  int next;  /* the task that the same groups go on to, or -1 */
 } RvTaskPlan;
 
 static inline gboolean rv_takes_spikes(const RvTaskPlan *task) {
@@ -37,8 +45,10 @@ static inline gboolean rv_takes_spikes(const RvTaskPlan *task) {
 
 typedef struct {
   RvSpec *spec;
-  GPtrArray *tasks;    /* RvTaskPlan: those of a step, in order, and then those that set up */
-  int cycle;           /* how many make up a step */
+  GPtrArray *tasks; /* RvTaskPlan: those of a step, in order, and then those that set up */
+  int cycle;        /* how many make up a step */
+  gboolean wide;
+  GHashTable *set_ups; /* a group to the index of its first task that is not in a step */
   GPtrArray *routines; /* texts; tasks that differ only in their bindings share one */
 } RvScript;
 
@@ -48,17 +58,30 @@ void rv_plan(RvSpec *spec);
 /* Whether an expression stays the same while the network runs and no parameter moves. */
 gboolean rv_is_fixed(RvExpr *expr);
 gboolean rv_is_recorded(const RvVariable *variable);
+/* What a synapse's store comes to where it may write. */
+RvExpr *rv_unguarded(RvWiring *wiring, const RvStore *store);
 void rv_hoist_fixed_values(RvCells *cells);
 void rv_share_traces(RvWiring *wiring);
+void rv_post_to_inboxes(RvSpec *spec);
+
+static inline gboolean rv_same_targets(const RvWiring *a, const RvWiring *b) {
+  return a->target.cells == b->target.cells && a->target.first == b->target.first &&
+         a->target.count == b->target.count;
+}
 
 RvScript *rv_script_new(RvSpec *spec);
 /* One task for each procedural projection, which lists its synapses. */
 RvScript *rv_script_new_listing(RvSpec *spec);
 void rv_script_free(RvScript *script);
 char *rv_script_get_source(const RvScript *script);
-/* The index of a group's task for a block, or -1. */
+/* The index of a group's task for a block, outside the step; or -1. */
 int rv_script_find(const RvScript *script, const RvGroup *group, RvSweep sweep,
                    const GPtrArray *block);
+
+/* The population whose neurons a task visits one by one, or NULL. */
+const RvCells *rv_task_population(const RvTaskPlan *task);
+/* Gives each task of a wide step the first level that its inputs allow, and counts the levels. */
+int rv_script_assign_levels(RvScript *script, const GPtrArray *traced);
 
 /* The body of a task's routine. It also fills in the members from `bindings` on. */
 char *rv_emit_routine(RvTaskPlan *task);

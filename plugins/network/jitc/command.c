@@ -5,6 +5,7 @@
 #include "api/files.h"
 #include "api/h5/stream.h"
 #include "api/npy.h"
+#include "api/order.h"
 #include "api/plugin.h"
 
 /* A JSON tree takes about a hundred bytes for each number. */
@@ -69,10 +70,6 @@ static gboolean operate(RvJob *job, Work *work, GError **error) {
   return rv_job_check(job, error);
 }
 
-static int compare_times(const void *a, const void *b) {
-  return (*(const gint64 *)a > *(const gint64 *)b) - (*(const gint64 *)a < *(const gint64 *)b);
-}
-
 static gboolean operate_timed(RvJob *job, Work *work, double *seconds, GError **error) {
   int repeats = work->request.repeats;
   g_autofree gint64 *times = g_new(gint64, repeats);
@@ -84,7 +81,7 @@ static gboolean operate_timed(RvJob *job, Work *work, double *seconds, GError **
       return FALSE;
     times[k] += g_get_monotonic_time();
   }
-  qsort(times, repeats, sizeof *times, compare_times);
+  qsort(times, repeats, sizeof *times, rv_order_times);
   gint64 median = times[repeats / 2];
   *seconds = (double)median / G_USEC_PER_SEC;
   return TRUE;

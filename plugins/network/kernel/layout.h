@@ -2,13 +2,17 @@
  *
  * Each population is cut into as many parts as a launch has groups. A part alone writes its
  * neurons and the synapses that end on them, so nothing is atomic, and sums are taken in the same
- * order however many parts there are. */
+ * order however many parts there are.
+ *
+ * A GPU has too many warps for that. There the network is wide: it is laid out as one part, each
+ * task is cut into shares in the way that suits it, and a step takes a few launches, its levels. */
 #pragma once
 
 #include "compute/bernoulli.h"
 
 #define RV_TILE 64 /* neurons that are updated together; parts and arrays hold whole tiles */
 #define RV_CACHED_NEURONS 2048
+#define RV_COLLECTED 32 /* shares whose spikes one group moves to the log */
 #define RV_BATCH RV_BERNOULLI_BATCH
 #define RV_ROOM RV_BERNOULLI_ROOM
 
@@ -19,7 +23,12 @@ typedef union {
 } RvBinding;
 
 typedef struct {
-  int32_t index, size;
+  const void *array;
+  int32_t variable;
+} RvChecked;
+
+typedef struct {
+  int32_t size;
   int32_t first, count;         /* the slice that a projection uses */
   int32_t first_part, end_part; /* those that overlap the slice */
   const int32_t *borders;       /* [part], and the end */
@@ -27,7 +36,11 @@ typedef struct {
   int32_t *log, *starts;
   int32_t capacity, stride;
   int32_t *last_spike, *not_refractory; /* or NULL */
-  const RvBinding *states;              /* arrays that must stay finite; ends with NULL */
+  const RvChecked *states;              /* arrays that must stay finite; ends with NULL */
+  int32_t first_fault;
+  /* If it is wide, each share takes `span` neurons, and first lists their spikes by itself. */
+  int32_t span;
+  int32_t *fresh, *fresh_counts;
 } RvCellsLayout;
 
 /* Synapses in another order than by source and target. */
@@ -37,7 +50,7 @@ typedef struct {
 
 typedef struct {
   RvBernoulli law;
-  int32_t min_delay, max_delay, ring_stride;
+  int32_t min_delay, max_delay, ring_slots, ring_stride;
   int32_t first_row, end_row; /* the sources that a sweep over all synapses visits */
   int32_t large;              /* whether rows are worth prefetching */
   int32_t *offsets;           /* [source][part], and the end */
@@ -47,9 +60,18 @@ typedef struct {
   RvLookup by_delay, by_target;
 } RvWiringLayout;
 
+/* A wide task has a share for each piece of a row, turn among the rows, and turn among the delays.
+ */
+typedef struct {
+  int32_t pieces, turns, ages;
+  int32_t targets; /* in a piece; 0 if rows may be cut anywhere */
+} RvSplit;
+
 /* One generated routine, with all that it works on. */
 typedef struct {
   int32_t routine;
+  int32_t next; /* in the same level and share, or -1 */
+  RvSplit split;
   const RvBinding *bindings;
   RvCellsLayout cells; /* a population, or a projection's targets */
   RvCellsLayout sources;
@@ -61,8 +83,11 @@ typedef struct {
   int32_t part, is_real;
 } RvTap;
 
+/* A value that is not finite. */
 typedef struct {
-  int32_t found, step, cells, neuron, state;
+  int32_t found, step;
+  int32_t variable; /* its index in the model */
+  int32_t neuron;   /* or -1, if that is not known */
 } RvFault;
 
 typedef struct {
@@ -81,7 +106,18 @@ typedef struct {
   int32_t first_sample, tap_count;
   const RvTap *taps;
   double *samples; /* [step][tap] */
-  RvFault *faults; /* [part] */
+  RvFault *faults; /* for each part, and then for each part or share of each population */
   RvListed *listed;
   int32_t *listed_count, listed_capacity;
 } RvRunArgs;
+
+typedef struct {
+  int32_t task, number;
+} RvShare;
+
+/* Nothing here differs between runs, so these launches can form a sequence. */
+typedef struct {
+  const RvRunArgs *run;
+  const RvShare *shares; /* [group] */
+  int32_t later;         /* steps after that of `run` */
+} RvLevelArgs;

@@ -34,15 +34,22 @@ RV_DEVICE int rv_hold(RvHeld *held, int count, int first, const float *flags) {
 
 RV_DEVICE void rv_report_fault(RvFault *fault, const RvCellsLayout *cells, int step, int neuron) {
   RV_ONCE {
-    for (int state = 0; cells->states[state].array; state++) {
-      real value = ((const real *)cells->states[state].array)[neuron];
-      bool first = !fault->found ||
-                   (fault->step == step && fault->cells == cells->index && neuron < fault->neuron);
-      RvFault found = {1, step, cells->index, neuron, state};
+    for (const RvChecked *state = cells->states; state->array; state++) {
+      real value = ((const real *)state->array)[neuron];
+      bool first = !fault->found || (fault->step == step && neuron < fault->neuron);
+      RvFault found = {1, step, state->variable, neuron};
       if (first && value - value != 0)
         *fault = found;
     }
   }
+}
+
+/* For values that no threshold pass will see. Warps that race here write equally true reports. */
+RV_INLINE void rv_check(const RvRunArgs *a, int part, int step, bool sound, int variable) {
+  RvFault *fault = &a->faults[rv_owner(part)];
+  RvFault found = {1, step, variable, -1};
+  if (__builtin_expect(!sound, 0) && !fault->found)
+    *fault = found;
 }
 
 RV_DEVICE int rv_lowest_of_64(uint64_t bits) {
@@ -56,7 +63,7 @@ RV_DEVICE int rv_lowest_of_64(uint64_t bits) {
 /* Adds the spikes of the held tiles to the log, and gives its new length. */
 RV_NOINLINE int rv_release(const RvRunArgs *a, const RvCellsLayout *cells, int part, int step,
                            const RvHeld *held, int count, int logged) {
-  int32_t *log = rv_log(cells, part);
+  int32_t *log = rv_own_log(cells, part);
   for (int tile = 0; tile < count; tile++) {
     uint64_t raised = 0;
     RV_UNROLL
@@ -67,7 +74,7 @@ RV_NOINLINE int rv_release(const RvRunArgs *a, const RvCellsLayout *cells, int p
       if (neuron >= cells->size)
         break;
       if (held->flags[tile][k] != 1) {
-        rv_report_fault(&a->faults[part], cells, step, neuron);
+        rv_report_fault(&a->faults[cells->first_fault + part], cells, step, neuron);
         continue;
       }
       RV_ONCE {
@@ -96,6 +103,10 @@ RV_INLINE void rv_reverse(int32_t *low, int32_t *high) {
 RV_DEVICE void rv_close_log(const RvRunArgs *a, const RvTask *task, int part, int step,
                             int logged) {
   const RvCellsLayout *cells = &task->cells;
+  if (RV_WIDE) {
+    RV_ONCE { cells->fresh_counts[part] = logged; }
+    return;
+  }
   bool backwards = rv_goes_backwards(task, part, step);
   RV_ONCE {
     int32_t *start = rv_log_start(a, cells, part, step), *log = rv_log(cells, part);
@@ -107,6 +118,31 @@ RV_DEVICE void rv_close_log(const RvRunArgs *a, const RvTask *task, int part, in
         last++;
       rv_reverse(log + first, log + last);
     }
+  }
+}
+
+/* Moves the lists of some shares to their places in the log, which is thus in order. */
+RV_DEVICE void rv_collect(const RvRunArgs *a, const RvCellsLayout *cells, int group, int step) {
+  RV_SHARED int32_t places[RV_COLLECTED];
+  const int first = group * RV_COLLECTED;
+  const int32_t *counts = cells->fresh_counts;
+  int32_t *start = rv_log_start(a, cells, 0, step);
+  int logged = start[0];
+  RV_FOR_SUM (share, first, logged)
+    logged += counts[share];
+  for (int v = 0; v < RV_COLLECTED; v += RV_WIDTH) {
+    rv_vi count = rv_load_int(counts + first + v);
+    rv_vi end = rv_running_sum(count) + logged;
+    rv_store_int(places + v, end - count);
+    logged = rv_pick_int(end, RV_WIDTH - 1);
+  }
+  RV_SCATTERED (k, RV_COLLECTED) {
+    for (int spike = 0; spike < counts[first + k]; spike++)
+      cells->log[places[k] + spike] = rv_own_log(cells, first + k)[spike];
+  }
+  RV_ONCE {
+    if (rv_edge(cells, first + RV_COLLECTED) >= cells->size)
+      start[1] = logged;
   }
 }
 
@@ -150,11 +186,11 @@ RV_DEVICE void rv_list_row(const RvRunArgs *a, int source, const RvDrawnBatch *b
 }
 
 RV_ROUTINE(rv_sample) {
-  (void)task;
-  double *row = a->samples + (int64_t)(step - a->first_sample) * a->tap_count;
-  RV_SCATTERED (k, a->tap_count) {
-    const RvTap *tap = &a->taps[k];
-    if (tap->part == part)
+  RvSpan piece = rv_piece(task, part, 0, a->tap_count, 0);
+  double *row = a->samples + (int64_t)(step - a->first_sample) * a->tap_count + piece.first;
+  RV_SCATTERED (k, piece.end - piece.first) {
+    const RvTap *tap = &a->taps[piece.first + k];
+    if (tap->part == rv_owner(part))
       row[k] = tap->is_real ? (double)*(const real *)tap->address
                             : (double)*(const int32_t *)tap->address;
   }

@@ -8,6 +8,8 @@
 #endif
 
 #include "draws.h"
+#include "shares.h"
+#include "sums.h"
 
 #ifdef __CUDACC__
 #define RV_NOINLINE RV_INLINE /* a call would spill registers */
@@ -15,8 +17,18 @@
 #define RV_NOINLINE static __attribute__((noinline, unused))
 #endif
 
-#define RV_ROUTINE(name)                                                                           \
-  RV_NOINLINE void name(const RvRunArgs *a, const RvTask *task, int part, int step)
+#define RV_TASK_FUNCTION(name) void name(const RvRunArgs *a, const RvTask *task, int part, int step)
+#define RV_ROUTINE(name) RV_NOINLINE RV_TASK_FUNCTION(name)
+#define RV_DISPATCH(name) RV_DEVICE RV_TASK_FUNCTION(name)
+
+/* A routine's local arrays. On a GPU all routines use the same memory, which is scarce. */
+#ifdef RV_WARP
+RV_SHARED double rv_scratch[RV_SCRATCH / sizeof(double) + 1];
+#define RV_ARRAY(type, name, count, offset)                                                        \
+  type *const name = (type *)((char *)rv_scratch + (offset))
+#else
+#define RV_ARRAY(type, name, count, offset) RV_SHARED type name[count]
+#endif
 
 /* Loops over a batch: one after the other; in any order; and rounded up to whole vectors. */
 #define RV_IN_ORDER(k, n) RV_ONCE for (int k = 0; k < (n); k++)
@@ -46,17 +58,19 @@ RV_DEVICE RvBatch rv_batches(int first, int end, int limit, const int32_t *synap
   return batch;
 }
 
+/* Batches of a group's piece of some synapses. */
+RV_DEVICE RvBatch rv_piece_batches(const RvTask *task, int part, int first, int end,
+                                   const int32_t *synapses, const int32_t *partners) {
+  RvSpan piece = rv_piece(task, part, first, end, partners);
+  return rv_batches(piece.first, piece.end, RV_BATCH, synapses, partners);
+}
+
 RV_DEVICE bool rv_next_batch(RvBatch *batch) {
   batch->first += batch->count;
   batch->count = RV_MIN(batch->end - batch->first, batch->limit);
   batch->partners = batch->lists.partners + batch->first;
   batch->synapses = batch->lists.synapses + batch->first;
   return batch->count > 0;
-}
-
-/* Where a part starts, counted from the start of the slice. */
-RV_DEVICE int rv_border(const RvCellsLayout *cells, int part) {
-  return RV_MIN(RV_MAX(cells->borders[part] - cells->first, 0), cells->count);
 }
 
 RV_DEVICE int32_t *rv_log_start(const RvRunArgs *a, const RvCellsLayout *cells, int part,
@@ -68,17 +82,27 @@ RV_DEVICE int32_t *rv_log(const RvCellsLayout *cells, int part) {
   return cells->log + (int64_t)part * cells->capacity;
 }
 
+/* Where a group lists the neurons that fire. */
+RV_DEVICE int32_t *rv_own_log(const RvCellsLayout *cells, int part) {
+  return RV_WIDE ? cells->fresh + rv_edge(cells, part) : rv_log(cells, part);
+}
+
+RV_DEVICE int rv_open_log(const RvRunArgs *a, const RvTask *task, int part, int step) {
+  return RV_WIDE ? 0 : *rv_log_start(a, &task->cells, part, step);
+}
+
 typedef struct {
   int first, stride, left;
 } RvTiles;
 
 /* A part that outgrows the cache goes to and fro, and so starts on what it touched last. */
 RV_DEVICE bool rv_goes_backwards(const RvTask *task, int part, int step) {
-  return step & 1 && task->cells.borders[part + 1] - task->cells.borders[part] > RV_CACHED_NEURONS;
+  return !RV_WIDE && step & 1 &&
+         rv_edge(&task->cells, part + 1) - rv_edge(&task->cells, part) > RV_CACHED_NEURONS;
 }
 
 RV_DEVICE RvTiles rv_tiles(const RvTask *task, int part, int step) {
-  int first = task->cells.borders[part], end = task->cells.borders[part + 1];
+  int first = rv_edge(&task->cells, part), end = rv_edge(&task->cells, part + 1);
   bool backwards = rv_goes_backwards(task, part, step);
   RvTiles tiles = {backwards ? end : first - RV_TILE, backwards ? -RV_TILE : RV_TILE,
                    (end - first) / RV_TILE};
@@ -95,44 +119,37 @@ RV_DEVICE RvBatch rv_slice(const RvCellsLayout *cells, int part) {
 }
 
 RV_DEVICE RvBatch rv_fired(const RvRunArgs *a, const RvTask *task, int part, int step) {
-  const int32_t *start = rv_log_start(a, &task->cells, part, step);
-  return rv_batches(start[0], start[1], RV_BATCH, 0, rv_log(&task->cells, part));
+  const RvCellsLayout *cells = &task->cells;
+  int end = RV_WIDE ? cells->fresh_counts[part] : rv_log_start(a, cells, part, step)[1];
+  return rv_batches(rv_open_log(a, task, part, step), end, RV_BATCH, 0, rv_own_log(cells, part));
 }
 
 RV_DEVICE int32_t *rv_row_offset(const RvRunArgs *a, const RvTask *task, int source, int part) {
-  return task->wiring.offsets + (int64_t)source * a->parts + part;
+  return task->wiring.offsets + (int64_t)source * a->parts + rv_owner(part);
 }
 
 RV_DEVICE RvBatch rv_stored_row(const RvRunArgs *a, const RvTask *task, int source, int part) {
   const int32_t *offset = rv_row_offset(a, task, source, part);
-  return rv_batches(offset[0], offset[1], RV_BATCH, 0, task->wiring.targets);
-}
-
-RV_DEVICE int rv_first_with_delay(const RvWiringLayout *wiring, int low, int high, int delay) {
-  while (low < high) {
-    int middle = low + (high - low) / 2;
-    bool before = wiring->delays[middle] < delay;
-    low = before ? middle + 1 : low;
-    high = before ? high : middle;
-  }
-  return low;
+  return rv_piece_batches(task, part, offset[0], offset[1], 0, task->wiring.targets);
 }
 
 RV_DEVICE RvBatch rv_delayed_row(const RvRunArgs *a, const RvTask *task, int source, int part,
                                  int delay) {
   const RvWiringLayout *wiring = &task->wiring;
   const int32_t *offset = rv_row_offset(a, task, source, part);
-  int first = rv_first_with_delay(wiring, offset[0], offset[1], delay);
+  int first = rv_first_from(wiring->delays, offset[0], offset[1], delay);
   int end = first;
   while (end < offset[1] && wiring->delays[end] == delay)
     end++;
-  return rv_batches(first, end, RV_BATCH, wiring->by_delay.synapses, wiring->by_delay.partners);
+  return rv_piece_batches(task, part, first, end, wiring->by_delay.synapses,
+                          wiring->by_delay.partners);
 }
 
-RV_DEVICE RvBatch rv_column(const RvTask *task, int target) {
+RV_DEVICE RvBatch rv_column(const RvTask *task, int target, int part) {
   const RvWiringLayout *wiring = &task->wiring;
-  return rv_batches(wiring->column_offsets[target], wiring->column_offsets[target + 1], RV_BATCH,
-                    wiring->by_target.synapses, wiring->by_target.partners);
+  return rv_piece_batches(task, part, wiring->column_offsets[target],
+                          wiring->column_offsets[target + 1], wiring->by_target.synapses,
+                          wiring->by_target.partners);
 }
 
 typedef struct {
@@ -142,15 +159,26 @@ typedef struct {
 } RvDrawnBatch;
 
 RV_DEVICE RvDrawnBatch rv_drawn_row(const RvTask *task, int source, int part) {
-  RvDrawnBatch batch = {rv_bernoulli_walk(&task->wiring.law, source, rv_border(&task->cells, part),
-                                          rv_border(&task->cells, part + 1)),
-                        0, 0};
+  RvSpan targets = rv_own_targets(task, part);
+  RvDrawnBatch batch = {rv_bernoulli_walk(&task->wiring.law, source, targets.first, targets.end), 0,
+                        0};
   return batch;
 }
 
 /* One copy serves all routines, which keeps compiling quick. */
 RV_NOINLINE bool rv_draw_targets(const RvBernoulli *law, RvBernoulliWalk *walk, int32_t *room) {
-  return rv_bernoulli_next(law, walk, room);
+  if (law->gap_scale != 0)
+    return rv_bernoulli_next(law, walk, room);
+  /* Every target is certain, as where a condition alone decides. */
+  int first = RV_MAX(walk->last + 1, walk->first);
+  walk->count = RV_MIN(walk->end - first, RV_BATCH);
+  walk->targets = room;
+  walk->last = first + walk->count - 1;
+  rv_sync();
+  for (int v = 0; v < walk->count; v += RV_WIDTH)
+    rv_store_int(room + v, rv_lanes() + (first + v));
+  rv_sync();
+  return true;
 }
 
 RV_DEVICE bool rv_next_drawn(const RvTask *task, RvDrawnBatch *batch, int32_t *room) {
@@ -167,19 +195,21 @@ typedef struct {
   const RvCellsLayout *cells;
   const int32_t *at, *end;
   int part, end_part, step;
+  RvTurn turn;
   int neuron; /* within the slice */
 } RvSpikeWalk;
 
-RV_DEVICE RvSpikeWalk rv_spikes(const RvCellsLayout *cells, int first_part, int end_part,
-                                int step) {
-  RvSpikeWalk walk = {cells, 0, 0, first_part, end_part, step, 0};
+RV_DEVICE RvSpikeWalk rv_spikes(const RvCellsLayout *cells, int first_part, int end_part, int step,
+                                RvTurn turn) {
+  RvSpikeWalk walk = {cells, 0, 0, first_part, end_part, step, turn, 0};
   return walk;
 }
 
 RV_DEVICE bool rv_next_spike(const RvRunArgs *a, RvSpikeWalk *walk) {
   for (;;) {
-    while (walk->at != walk->end) {
-      walk->neuron = *walk->at++ - walk->cells->first;
+    while (walk->at < walk->end) {
+      walk->neuron = *walk->at - walk->cells->first;
+      walk->at += walk->turn.stride;
       if ((uint32_t)walk->neuron < (uint32_t)walk->cells->count)
         return true;
     }
@@ -187,19 +217,32 @@ RV_DEVICE bool rv_next_spike(const RvRunArgs *a, RvSpikeWalk *walk) {
       return false;
     const int32_t *start = rv_log_start(a, walk->cells, walk->part, walk->step);
     const int32_t *log = rv_log(walk->cells, walk->part++);
-    walk->at = log + start[0];
+    walk->at = log + start[0] + walk->turn.first;
     walk->end = log + start[1];
   }
 }
 
-RV_DEVICE RvSpikeWalk rv_source_spikes(const RvTask *task, int step) {
-  return rv_spikes(&task->sources, task->sources.first_part, task->sources.end_part, step);
+RV_DEVICE RvSpikeWalk rv_source_spikes(const RvTask *task, int part, int step) {
+  return rv_spikes(&task->sources, task->sources.first_part, task->sources.end_part, step,
+                   rv_turn(task, part));
 }
+
+RV_DEVICE RvSpikeWalk rv_target_spikes(const RvTask *task, int part, int step) {
+  return rv_spikes(&task->cells, rv_owner(part), rv_owner(part) + 1, step, rv_turn(task, part));
+}
+
+#define RV_EACH_ROW(neuron)                                                                        \
+  for (int neuron = task->wiring.first_row + rv_turn(task, part).first;                            \
+       neuron < task->wiring.end_row; neuron += rv_turn(task, part).stride)
+
+#define RV_EACH_AGE(age)                                                                           \
+  for (int age = task->wiring.max_delay - rv_age_turn(task, part).first;                           \
+       age >= task->wiring.min_delay; age -= rv_age_turn(task, part).stride)
 
 /* Asks for the start of each row that is about to be read, so that the misses overlap. */
 RV_DEVICE void rv_prefetch_rows(const RvRunArgs *a, const RvTask *task, int part, int step) {
 #ifndef RV_WARP
-  for (RvSpikeWalk spike = rv_source_spikes(task, step);
+  for (RvSpikeWalk spike = rv_source_spikes(task, part, step);
        task->wiring.large && rv_next_spike(a, &spike);) {
     const int32_t *row = task->wiring.targets + *rv_row_offset(a, task, spike.neuron, part);
     for (int line = 0; line < 4; line++)
@@ -214,7 +257,7 @@ typedef struct {
 } RvRing;
 
 RV_DEVICE RvRing rv_ring(const RvTask *task, int step) {
-  int slots = task->wiring.max_delay - task->wiring.min_delay + 1;
+  int slots = task->wiring.ring_slots;
   RvRing ring = {slots, task->wiring.ring_stride, step % slots, task->wiring.min_delay};
   return ring;
 }

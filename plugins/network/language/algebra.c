@@ -202,6 +202,11 @@ static gboolean is_call(const RvExpr *node, const char *c_name) {
   return node->op == RV_OP_CALL && g_str_equal(((const RvFunction *)node->thing)->c_name, c_name);
 }
 
+gboolean rv_is_rounding(const RvExpr *node) {
+  return is_call(node, "floor") || is_call(node, "ceil") || is_call(node, "trunc") ||
+         is_call(node, "rint");
+}
+
 static RvExpr *relax_node(RvExpr *before, RvExpr *after, G_GNUC_UNUSED gpointer data) {
   if (!after->uses || after->op != before->op)
     return after;
@@ -224,10 +229,7 @@ static RvExpr *relax_node(RvExpr *before, RvExpr *after, G_GNUC_UNUSED gpointer 
     return after;
   case RV_OP_CALL:
     /* Under a step, the last bit of an argument can decide the result. */
-    return is_call(after, "floor") || is_call(after, "ceil") || is_call(after, "trunc") ||
-                   is_call(after, "rint") || is_call(after, "fmod")
-               ? before
-               : after;
+    return rv_is_rounding(after) || is_call(after, "fmod") ? before : after;
   default:
     return before;
   }

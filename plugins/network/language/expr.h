@@ -94,6 +94,8 @@ RvExpr *rv_apply(RvOp op, RvExpr *a, RvExpr *b);
 RvExpr *rv_call(const char *c_name, RvExpr *a, RvExpr *b);
 RvExpr *rv_choose(RvExpr *condition, RvExpr *yes, RvExpr *no);
 gboolean rv_is_number(const RvExpr *expr, double number);
+/* Whether it is a call that rounds to a whole number. */
+gboolean rv_is_rounding(const RvExpr *node);
 /* The type in which an operation takes its numeric arguments. */
 RvType rv_operand_type(const RvExpr *expr);
 

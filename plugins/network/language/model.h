@@ -60,6 +60,7 @@ typedef enum {
   RV_KEPT_IN_RING,
   RV_KEPT_BY_SOURCE, /* once for all of a source's synapses, in a copy for each part */
   RV_KEPT_BY_TARGET,
+  RV_KEPT_IN_INBOX, /* added to atomically, and emptied as it is read */
 } RvKeeping;
 
 struct RvVariable {
@@ -78,6 +79,11 @@ struct RvVariable {
   double first;     /* otherwise, that of them all */
   gboolean changes; /* while the network runs */
   gboolean resolving;
+
+  RvExpr *destination;   /* of what waits in a ring or an inbox */
+  gboolean holds_future; /* has a row for each of the coming steps */
+  RvVariable *inbox;     /* that stands in for a ring, or NULL */
+  double terms;          /* the most that an inbox takes at once */
 };
 
 typedef struct {
@@ -92,8 +98,9 @@ typedef struct {
   RvVariable *last_spike, *not_refractory; /* either may be NULL */
   GPtrArray *tested;                       /* the variables in the threshold */
   GPtrArray *reset;
-  GPtrArray *derive; /* values that follow from parameters and fixed variables */
-  GArray *listed;    /* RvSpike, in order, for a source of listed spikes */
+  GPtrArray *derive;    /* values that follow from parameters and fixed variables */
+  GArray *listed;       /* RvSpike, in order, for a source of listed spikes */
+  gboolean fires_twice; /* a listed neuron does, in some step */
   gboolean record_spikes, record_rates;
 } RvCells;
 
@@ -127,11 +134,12 @@ typedef struct {
   gboolean plastic;
   gboolean live;            /* `initial` may be run again when a parameter moves */
   gboolean searches;        /* at each age of a spike, for the synapses that have that delay */
+  gboolean rings;           /* input waits at its target for its delay to pass */
   int fields;               /* in a record */
   int min_delay, max_delay; /* steps; negative until the synapses exist, if no bound is known */
   double expected;          /* synapses */
   GPtrArray *after_pre, *after_post; /* for the variables kept by source and by target */
-  GPtrArray *arrive;                 /* moves input from rings to targets */
+  GPtrArray *sum_arrives, *pre_arrives, *post_arrives; /* from rings and inboxes to neurons */
   RvExpr *weight_value, *delay_value;
   RvDimension weight_dimension;
 } RvWiring;
@@ -160,10 +168,12 @@ struct RvSpec {
   double dt, duration;
   guint64 seed;
   gboolean single;
+  gboolean wide; /* planned for thousands of warps, and not for a few parts */
   RvExpr *step, *time;
   GPtrArray *parameters; /* as written */
   GPtrArray *resolved;   /* the same, each after those that define it */
   GPtrArray *functions, *series, *variables, *populations, *projections, *probes, *changes;
+  GPtrArray *notes;   /* for the log, from the planner */
   GPtrArray *numbers; /* GArrays to free */
 
   GHashTable *draws; /* where a draw stands, to its RvDraw */

@@ -35,6 +35,9 @@ static void read_listed_spikes(RvCells *cells, const RvYaml *node) {
                   RV_STEP_LIMIT);
   }
   g_array_sort(cells->listed, compare_spikes);
+  const RvSpike *spikes = (const RvSpike *)cells->listed->data;
+  for (guint k = 1; k < cells->listed->len; k++)
+    cells->fires_twice |= compare_spikes(&spikes[k - 1], &spikes[k]) == 0;
 }
 
 static RvExpr *rested(const RvCells *cells, RvExpr *period, int least) {

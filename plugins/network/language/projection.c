@@ -164,7 +164,9 @@ void rv_read_projection(RvSpec *spec, const RvYaml *key, const RvYaml *node) {
                        .on_post = rv_source_new_list(source),
                        .after_pre = rv_source_new_list(source),
                        .after_post = rv_source_new_list(source),
-                       .arrive = rv_source_new_list(source)};
+                       .sum_arrives = rv_source_new_list(source),
+                       .pre_arrives = rv_source_new_list(source),
+                       .post_arrives = rv_source_new_list(source)};
   rv_group_init(group, spec, key, node, (int)spec->projections->len);
   group->is_projection = TRUE;
   if (rv_yaml_get(rv_yaml_get(spec->root, "populations"), key->text))

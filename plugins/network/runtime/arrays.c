@@ -1,11 +1,8 @@
 /* Where variables lie on the device. */
 #include "engine.h"
 
-/* Vector loops may read this far past the last element. */
-#define PADDING (RV_TILE * sizeof(double))
-
 RvBuffer *rv_engine_allocate(RvEngine *self, gsize size, const void *contents) {
-  RvBuffer *buffer = rv_buffer_new(self->device, size + PADDING);
+  RvBuffer *buffer = rv_buffer_new(self->device, size + RV_PADDING);
   if (contents && size)
     rv_buffer_write(self->device, buffer, 0, contents, size);
   g_ptr_array_add(self->buffers, buffer);
@@ -48,23 +45,33 @@ gsize rv_group_element_size(const RvGroup *group) {
   return size;
 }
 
+double rv_variable_get(const RvVariable *variable, const void *array, gsize element) {
+  const void *at = (const char *)array + rv_variable_offset(variable, element);
+  if (variable->type != RV_TYPE_REAL)
+    return *(const gint32 *)at;
+  return variable->group->spec->single ? *(const float *)at : *(const double *)at;
+}
+
+void rv_variable_set(const RvVariable *variable, void *array, gsize element, double value) {
+  void *at = (char *)array + rv_variable_offset(variable, element);
+  if (variable->type == RV_TYPE_BOOL)
+    *(gint32 *)at = value != 0;
+  else if (variable->type == RV_TYPE_INT)
+    *(gint32 *)at = (gint32)CLAMP(value, -RV_STEP_LIMIT, RV_STEP_LIMIT);
+  else if (variable->group->spec->single)
+    *(float *)at = (float)value;
+  else
+    *(double *)at = value;
+}
+
 static void write_given(RvEngine *self, const RvVariable *variable, gsize count) {
   RvBuffer *buffer = self->arrays[variable->index];
   gsize size = count * pitch_of(variable);
   g_autofree char *bytes = g_malloc(size + 1);
   rv_buffer_read(self->device, buffer, 0, bytes, size);
-  for (gsize k = 0; k < count; k++) {
-    double value = variable->given ? g_array_index(variable->given, double, k) : variable->first;
-    void *at = bytes + rv_variable_offset(variable, k);
-    if (variable->type != RV_TYPE_REAL)
-      *(gint32 *)at = variable->type == RV_TYPE_BOOL
-                          ? value != 0
-                          : (gint32)CLAMP(value, -RV_STEP_LIMIT, RV_STEP_LIMIT);
-    else if (self->spec->single)
-      *(float *)at = (float)value;
-    else
-      *(double *)at = value;
-  }
+  for (gsize k = 0; k < count; k++)
+    rv_variable_set(variable, bytes, k,
+                    variable->given ? g_array_index(variable->given, double, k) : variable->first);
   rv_buffer_write(self->device, buffer, 0, bytes, size);
 }
 
@@ -96,11 +103,6 @@ void rv_engine_read_values(RvEngine *self, const RvVariable *variable, gsize fir
   g_autofree char *bytes = g_malloc(count * pitch_of(variable) + 1);
   rv_buffer_read(self->device, self->arrays[variable->index], first * pitch_of(variable), bytes,
                  count * pitch_of(variable));
-  for (gsize k = 0; k < count; k++) {
-    const void *at = bytes + rv_variable_offset(variable, k);
-    if (variable->type != RV_TYPE_REAL)
-      values[k] = *(const gint32 *)at;
-    else
-      values[k] = self->spec->single ? *(const float *)at : *(const double *)at;
-  }
+  for (gsize k = 0; k < count; k++)
+    values[k] = rv_variable_get(variable, bytes, k);
 }

@@ -1,61 +1,10 @@
 /* From a model's text to a network that is ready for its first step. */
 #include "engine.h"
 
-#define GPU_PARTS 256
-/* A part must have this much to do between two waits to be worth a thread. */
-#define PART_NANOSECONDS 1200
-#define TYPICAL_RATE_HZ 10
 /* A chunk is as long as leaves room for every neuron to fire at each of its steps. */
 #define LOG_ENTRIES (1 << 22)
+#define WIDE_LOG_ENTRIES (1 << 25)
 #define LONGEST_CHUNK 1000
-
-/* A rough guess at a task's time in each step. */
-static double guess_nanoseconds(const RvTaskPlan *task) {
-  const RvSpec *spec = task->group->spec;
-  double vector_cost = (task->operations + 6) * (spec->single ? 0.006 : 0.012);
-  if (!task->group->is_projection)
-    return task->sweep == RV_SWEEP_FIRED ? 0 : ((const RvCells *)task->group)->size * vector_cost;
-  const RvWiring *wiring = (const RvWiring *)task->group;
-  if (task->sweep == RV_SWEEP_SOURCES || task->sweep == RV_SWEEP_TARGETS)
-    return wiring->target.count * vector_cost;
-  if (task->sweep == RV_SWEEP_SENDERS || task->sweep == RV_SWEEP_RECEIVERS)
-    return 0;
-  double share = task->sweep == RV_SWEEP_SYNAPSES ? 1 : TYPICAL_RATE_HZ * spec->dt;
-  return wiring->expected * share * ((wiring->plastic ? 4 : 1) + vector_cost);
-}
-
-static gboolean may_split(const RvEngine *self, RvJob *job) {
-  RV_EACH (RvTaskPlan, task, self->main.script->tasks) {
-    if (task->needs_one_part) {
-      rv_job_note(job,
-                  "The network runs in serial order, because the synapses of '%s' change a "
-                  "variable that their sources own.",
-                  task->group->name);
-      return FALSE;
-    }
-  }
-  return TRUE;
-}
-
-static int choose_parts(const RvEngine *self) {
-  const RvScript *script = self->main.script;
-  double work = 0;
-  double waits = 0; /* in each step */
-  for (int k = 0; k < script->cycle; k++) {
-    const RvTaskPlan *task = script->tasks->pdata[k];
-    work += task->group ? guess_nanoseconds(task) : 0;
-    if (rv_takes_spikes(task))
-      waits = MAX(waits, 1.0 / (MAX(((const RvWiring *)task->group)->min_delay, 0) + 1));
-    waits += 2 * task->reads_sources;
-  }
-  int tiles = 1;
-  RV_EACH (RvCells, cells, self->spec->populations)
-    tiles = MAX(tiles, RV_GROUPS(cells->size, RV_TILE));
-  if (rv_device_get_kind(self->device) == RV_DEVICE_CUDA)
-    return CLAMP(tiles / 4, 1, GPU_PARTS);
-  double worth = work / MAX(waits, 0.05) / PART_NANOSECONDS;
-  return (int)CLAMP(worth, 1, MIN(tiles, rv_device_get_threads(self->device)));
-}
 
 static void build_population(RvEngine *self, RvCellsState *state) {
   const RvCells *cells = state->cells;
@@ -70,10 +19,16 @@ static void build_population(RvEngine *self, RvCellsState *state) {
     return;
   rv_engine_allocate_variables(self, &cells->group, tiles * RV_TILE);
   g_autoptr(GPtrArray) states = rv_list_states(cells);
-  g_autofree RvBinding *arrays = g_new0(RvBinding, states->len + 1);
+  g_autofree RvChecked *arrays = g_new0(RvChecked, states->len + 1);
   for (guint k = 0; k < states->len; k++)
-    arrays[k].array = rv_engine_address(self, states->pdata[k], 0);
+    arrays[k] = (RvChecked){rv_engine_address(self, states->pdata[k], 0),
+                            ((const RvVariable *)states->pdata[k])->index};
   state->states = rv_engine_allocate(self, (states->len + 1) * sizeof *arrays, arrays);
+  if (self->spec->wide) {
+    state->fresh = rv_engine_allocate(self, tiles * RV_TILE * sizeof(gint32), NULL);
+    state->fresh_counts =
+        rv_engine_allocate(self, rv_wide_shares(self, cells) * sizeof(gint32), NULL);
+  }
   rv_engine_set_up(self, &cells->group, RV_SWEEP_NEURONS, cells->group.initial);
   rv_engine_set_up(self, &cells->group, RV_SWEEP_NEURONS, cells->derive);
 }
@@ -83,13 +38,24 @@ static gboolean may_go_on(RvEngine *self, RvJob *job, GError **error) {
          !g_cancellable_set_error_if_cancelled(job->cancellable, error);
 }
 
+static void init_populations(RvEngine *self) {
+  self->fault_count = self->parts;
+  RV_EACH (RvCells, cells, self->spec->populations) {
+    self->populations[cells->group.index] =
+        (RvCellsState){.cells = cells,
+                       .first_fault = self->fault_count,
+                       .recent = g_array_new(FALSE, FALSE, sizeof(RvSpike))};
+    self->fault_count += self->spec->wide ? rv_wide_shares(self, cells) : self->parts;
+  }
+  self->faults = rv_engine_allocate(self, self->fault_count * sizeof(RvFault), NULL);
+}
+
 static gboolean build_groups(RvEngine *self, RvJob *job, GError **error) {
   RvSpec *spec = self->spec;
   gint64 neurons = 0;
+  init_populations(self);
   RV_EACH (RvCells, cells, spec->populations) {
-    RvCellsState *state = &self->populations[cells->group.index];
-    *state = (RvCellsState){.cells = cells, .recent = g_array_new(FALSE, FALSE, sizeof(RvSpike))};
-    build_population(self, state);
+    build_population(self, &self->populations[cells->group.index]);
     neurons += cells->size;
     if (!may_go_on(self, job, error))
       return FALSE;
@@ -97,16 +63,18 @@ static gboolean build_groups(RvEngine *self, RvJob *job, GError **error) {
   RV_EACH (RvWiring, wiring, spec->projections) {
     rv_job_progress(job, "connect", (double)wiring->group.index / spec->projections->len);
     self->projections[wiring->group.index].wiring = wiring;
-    rv_engine_connect(self, &self->projections[wiring->group.index]);
+    if (wiring->storage == RV_STORAGE_STORED)
+      rv_engine_store_synapses(self, &self->projections[wiring->group.index]);
     self->memory = MAX(self->memory, wiring->searches ? wiring->max_delay : wiring->min_delay);
     if (!may_go_on(self, job, error))
       return FALSE;
   }
-  self->chunk = (int)CLAMP(LOG_ENTRIES / MAX(neurons, 1), 1, LONGEST_CHUNK);
+  rv_engine_allocate_pending(self);
+  self->chunk =
+      (int)CLAMP((spec->wide ? WIDE_LOG_ENTRIES : LOG_ENTRIES) / MAX(neurons, 1), 1, LONGEST_CHUNK);
   for (guint k = 0; k < spec->populations->len; k++)
     self->populations[k].starts =
         rv_engine_allocate(self, sizeof(gint32) * rv_engine_log_stride(self) * self->parts, NULL);
-  self->faults = rv_engine_allocate(self, self->parts * sizeof(RvFault), NULL);
   rv_engine_init_traces(self);
   rv_engine_init_controls(self);
   return may_go_on(self, job, error);
@@ -166,6 +134,9 @@ void rv_engine_publish(RvEngine *self, RvJob *job, RvNetwork *network) {
 
 static gboolean build(RvEngine *self, RvJob *job, int parts, GError **error) {
   RvSpec *spec = self->spec;
+  gboolean spread = rv_settings_get(job->settings, RV_SPREAD_SETTING) != NULL;
+  spec->wide =
+      parts ? parts == RV_PARTS_WIDE : !spread && rv_device_get_kind(job->device) == RV_DEVICE_CUDA;
   rv_plan(spec);
   if (!rv_spec_check(spec, error))
     return FALSE;
@@ -176,8 +147,11 @@ static gboolean build(RvEngine *self, RvJob *job, int parts, GError **error) {
   rv_job_progress(job, "compile", 0);
   if (!rv_loaded_init(&self->main, self->device, rv_script_new(spec), error))
     return FALSE;
-  self->parts = self->own_parts = !may_split(self, job) ? 1 : parts ? parts : choose_parts(self);
-  if (rv_settings_get(job->settings, RV_SPREAD_SETTING) && !rv_engine_join_ranks(self, error))
+  RV_EACH (char, note, spec->notes)
+    rv_job_note(job, "%s", note);
+  self->span = rv_wide_span(spec);
+  self->parts = self->own_parts = spec->wide ? 1 : rv_engine_choose_parts(self, job, parts);
+  if (spread && !rv_engine_join_ranks(self, error))
     return FALSE;
   return build_groups(self, job, error);
 }
@@ -207,6 +181,7 @@ void rv_engine_free(gpointer engine) {
     g_clear_pointer(&state->log, rv_buffer_unref);
     g_clear_pointer(&state->recent, g_array_unref);
   }
+  g_clear_pointer(&self->levels, rv_levels_free);
   g_clear_pointer(&self->ranks, rv_ranks_free);
   rv_loaded_clear(&self->main);
   rv_loaded_clear(&self->listing);

@@ -5,10 +5,24 @@
 /* Version, fingerprint, step, parameters, locks, recent spikes by population, changing arrays. */
 #define STATE_TYPE "(utxa(bd)adaa(ii)aay)"
 
+static gboolean is_saved(const RvEngine *self, const RvVariable *variable) {
+  return variable->inbox || (variable->changes && self->arrays[variable->index] &&
+                             variable->keeping != RV_KEPT_IN_INBOX);
+}
+
 static GPtrArray *list_changing(const RvEngine *self) {
   GPtrArray *variables = g_ptr_array_new();
   RV_EACH (RvVariable, variable, self->spec->variables)
-    if (variable->changes && self->arrays[variable->index] && !variable->field)
+    if (is_saved(self, variable) && !variable->field)
+      g_ptr_array_add(variables, variable);
+  return variables;
+}
+
+/* A wide network saves these after the rest, since its rings hold them only rounded. */
+static GPtrArray *list_inboxes(const RvEngine *self) {
+  GPtrArray *variables = g_ptr_array_new();
+  RV_EACH (RvVariable, variable, self->spec->variables)
+    if (variable->keeping == RV_KEPT_IN_INBOX && variable->holds_future)
       g_ptr_array_add(variables, variable);
   return variables;
 }
@@ -17,7 +31,7 @@ static GPtrArray *list_changing(const RvEngine *self) {
 static gsize saved_size(const RvEngine *self, const RvVariable *variable) {
   if (variable->keeping == RV_KEPT_BY_SOURCE)
     return rv_variable_offset(variable, ((const RvWiring *)variable->group)->source.count);
-  return self->arrays[variable->index]->size;
+  return variable->inbox ? rv_ring_size(variable) : self->arrays[variable->index]->size;
 }
 
 static guint64 fingerprint(const RvEngine *self) {
@@ -31,7 +45,7 @@ static guint64 fingerprint(const RvEngine *self) {
   RV_EACH (RvGroup, group, spec->projections)
     g_string_append_printf(text, " %s", group->name);
   RV_EACH (RvVariable, variable, spec->variables)
-    if (variable->changes && self->arrays[variable->index])
+    if (is_saved(self, variable))
       g_string_append_printf(text, " %s %zu", variable->name, saved_size(self, variable));
   return rv_hash_name(text->str);
 }
@@ -53,10 +67,14 @@ GBytes *rv_engine_save(gpointer engine) {
                                                           recent->len, sizeof(RvSpike)));
   }
   g_autoptr(GPtrArray) variables = list_changing(self);
+  g_ptr_array_extend_and_steal(variables, list_inboxes(self));
   RV_EACH (RvVariable, variable, variables) {
     gsize size = saved_size(self, variable);
-    gpointer copy = g_malloc(size);
-    rv_buffer_read(self->device, self->arrays[variable->index], 0, copy, size);
+    gpointer copy = g_malloc0(size);
+    if (variable->inbox)
+      rv_engine_export_ring(self, variable, copy);
+    else
+      rv_buffer_read(self->device, self->arrays[variable->index], 0, copy, size);
     g_variant_builder_add_value(&arrays, g_variant_new_from_data(G_VARIANT_TYPE_BYTESTRING, copy,
                                                                  size, TRUE, g_free, copy));
   }
@@ -99,7 +117,7 @@ static gboolean fits(const RvEngine *self, const State *state, GPtrArray *variab
                    g_variant_n_children(state->parameters) == spec->parameters->len &&
                    g_variant_n_children(state->locks) == spec->projections->len &&
                    g_variant_n_children(state->spikes) == spec->populations->len &&
-                   g_variant_n_children(state->arrays) == variables->len;
+                   g_variant_n_children(state->arrays) >= variables->len;
   for (guint k = 0; sound && k < spec->populations->len; k++)
     sound = spikes_are_sound(self, state, k);
   for (guint k = 0; sound && k < variables->len; k++) {
@@ -108,6 +126,24 @@ static gboolean fits(const RvEngine *self, const State *state, GPtrArray *variab
     sound = size == saved_size(self, variables->pdata[k]);
   }
   return sound;
+}
+
+static void adopt_arrays(RvEngine *self, const State *state, GPtrArray *variables) {
+  g_autoptr(GPtrArray) inboxes = list_inboxes(self);
+  RV_EACH (RvVariable, inbox, inboxes)
+    rv_buffer_clear(self->device, self->arrays[inbox->index], 0, saved_size(self, inbox));
+  for (guint k = 0; k < variables->len; k++) {
+    gsize size;
+    gconstpointer bytes = child_array(state->arrays, k, 1, &size);
+    const RvVariable *variable = variables->pdata[k];
+    int copies = variable->keeping == RV_KEPT_BY_SOURCE ? self->parts : 1;
+    if (variable->inbox) {
+      g_autofree void *aligned = g_memdup2(bytes, size);
+      rv_engine_import_ring(self, variable, aligned);
+    }
+    for (int copy = 0; !variable->inbox && copy < copies; copy++)
+      rv_buffer_write(self->device, self->arrays[variable->index], copy * size, bytes, size);
+  }
 }
 
 static void adopt(RvEngine *self, const State *state, GPtrArray *variables) {
@@ -125,12 +161,7 @@ static void adopt(RvEngine *self, const State *state, GPtrArray *variables) {
     gconstpointer spikes = child_array(state->spikes, k, sizeof(RvSpike), &count);
     g_array_append_vals(g_array_set_size(self->populations[k].recent, 0), spikes, count);
   }
-  for (guint k = 0; k < variables->len; k++) {
-    gconstpointer bytes = child_array(state->arrays, k, 1, &count);
-    const RvVariable *variable = variables->pdata[k];
-    for (int copy = 0; copy < (variable->keeping == RV_KEPT_BY_SOURCE ? self->parts : 1); copy++)
-      rv_buffer_write(self->device, self->arrays[variable->index], copy * count, bytes, count);
-  }
+  adopt_arrays(self, state, variables);
   self->changes_done = 0;
   RV_EACH (RvChange, change, spec->changes)
     self->changes_done += change->step < self->step;
@@ -151,6 +182,8 @@ gboolean rv_engine_restore(gpointer engine, GBytes *bytes, GError **error) {
                 &parameters, &locks, &spikes, &arrays);
   state = (State){state.version, state.fingerprint, state.step, parameters, locks, spikes, arrays};
   g_autoptr(GPtrArray) variables = list_changing(self);
+  if (g_variant_n_children(arrays) > variables->len)
+    g_ptr_array_extend_and_steal(variables, list_inboxes(self));
   if (state.version != FORMAT_VERSION)
     return rv_fail(error, "%s: the saved state is damaged, or is not of version %d", path,
                    FORMAT_VERSION);

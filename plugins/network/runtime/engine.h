@@ -6,7 +6,11 @@
 #include "api/simulator.h"
 #include "compute/program.h"
 
+/* The rate at which neurons are expected to fire, where work is shared out. */
+#define RV_TYPICAL_HZ 10
+
 typedef struct RvRanks RvRanks;
+typedef struct RvLevels RvLevels;
 
 /* A script, compiled, with its tasks on the device. */
 typedef struct {
@@ -20,6 +24,8 @@ typedef struct {
   const RvCells *cells;
   int *borders;
   RvBuffer *device_borders, *states, *log, *starts;
+  RvBuffer *fresh, *fresh_counts; /* if it is wide */
+  int first_fault;
   int capacity;   /* of one part's log */
   GArray *recent; /* RvSpike: those that may still be on their way */
 } RvCellsState;
@@ -27,6 +33,7 @@ typedef struct {
 typedef struct {
   RvWiring *wiring;
   int count; /* of stored synapses */
+  int ring_slots;
   RvBuffer *offsets, *targets;
   RvBuffer *sorted_delays, *by_delay[2];
   RvBuffer *column_offsets, *by_target[2];
@@ -43,7 +50,9 @@ typedef struct {
   RvSpec *spec;
   RvDevice *device;
   RvLoaded main, listing;
-  RvRanks *ranks; /* or NULL */
+  RvRanks *ranks;   /* or NULL */
+  RvLevels *levels; /* of a wide step; planned when first needed */
+  int span;         /* neurons in a share of a wide population */
   int parts;
   int first_part, own_parts; /* of this rank */
   int chunk;                 /* the most steps between two visits by the host */
@@ -56,6 +65,7 @@ typedef struct {
   GHashTable *series;           /* RvSeries to RvBuffer */
   GArray *traces;               /* RvTraceState */
   int tap_count, sampled_steps; /* the columns and rows of `samples` */
+  int fault_count;
   RvBuffer *taps, *samples, *faults;
   guint changes_done;
   char *first_settings; /* for a replay */
@@ -64,13 +74,17 @@ typedef struct {
 } RvEngine;
 
 /* build.c */
-/* With 0 for `parts`, it takes as many as are worth having on the job's device. */
+/* With 0 for `parts`, it takes what suits the job's device. Any device can run a wide network. */
+#define RV_PARTS_WIDE (-1)
 RvEngine *rv_engine_new(RvJob *job, RvModel *model, int parts, GError **error);
 /* Fills in the public members of a network. */
 void rv_engine_publish(RvEngine *self, RvJob *job, RvNetwork *network);
 void rv_engine_free(gpointer engine);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RvEngine, rv_engine_free)
 
 /* arrays.c */
+/* Vector loops may read this far past the last element. */
+#define RV_PADDING (RV_TILE * sizeof(double))
 RvBuffer *rv_engine_allocate(RvEngine *self, gsize size, const void *contents);
 /* Complains at `group` unless the device has room. */
 gboolean rv_engine_has_room(RvEngine *self, const RvGroup *group, double bytes);
@@ -81,6 +95,8 @@ void rv_engine_allocate_variables(RvEngine *self, const RvGroup *group, gsize co
 /* In bytes, from the start of the variable's buffer. */
 gsize rv_variable_offset(const RvVariable *variable, gsize element);
 void *rv_engine_address(const RvEngine *self, const RvVariable *variable, gsize element);
+double rv_variable_get(const RvVariable *variable, const void *array, gsize element);
+void rv_variable_set(const RvVariable *variable, void *array, gsize element, double value);
 void rv_engine_read_values(RvEngine *self, const RvVariable *variable, gsize first, gsize count,
                            double *values);
 
@@ -93,12 +109,36 @@ RvTask rv_engine_bind_task(RvEngine *self, RvLoaded *loaded, int index);
 void rv_engine_bind_step(RvEngine *self);
 /* Runs one of the tasks that set up, if the group has it. */
 void rv_engine_set_up(RvEngine *self, const RvGroup *group, RvSweep sweep, const GPtrArray *block);
+/* For a run that starts now. */
+RvRunArgs rv_engine_arguments(const RvEngine *self);
+RvTask rv_engine_describe_task(const RvEngine *self, const RvTaskPlan *plan);
+
+/* parts.c */
+/* Gives 1, with a note, for a network that cannot be cut up. */
+int rv_engine_choose_parts(const RvEngine *self, RvJob *job, int wanted);
 /* Queues whole steps. */
-void rv_engine_launch(RvEngine *self, int steps);
+void rv_engine_launch_parts(RvEngine *self, int steps);
+
+/* wide.c */
+int rv_wide_span(const RvSpec *spec);
+int rv_wide_shares(const RvEngine *self, const RvCells *cells);
+RvSplit rv_wide_split(const RvEngine *self, const RvTaskPlan *plan, const RvTask *task);
+static inline int rv_split_shares(RvSplit split) { return split.pieces * split.turns * split.ages; }
+void rv_levels_free(RvLevels *levels);
+void rv_engine_launch_levels(RvEngine *self, int steps);
+
+/* pending.c */
+int rv_wiring_ring_stride(const RvWiring *wiring);
+/* Makes the rings and inboxes, once all delays are known. */
+void rv_engine_allocate_pending(RvEngine *self);
+/* The bytes that a ring takes, even where an inbox stands in for it. */
+gsize rv_ring_size(const RvVariable *ring);
+/* Between a ring's bytes, which start as 0, and the inbox that stands in for it. */
+void rv_engine_export_ring(RvEngine *self, const RvVariable *ring, void *bytes);
+void rv_engine_import_ring(RvEngine *self, const RvVariable *ring, const void *bytes);
 
 /* synapses.c */
-void rv_engine_connect(RvEngine *self, RvWiringState *state);
-int rv_wiring_ring_stride(const RvWiring *wiring);
+void rv_engine_store_synapses(RvEngine *self, RvWiringState *state);
 
 /* listing.c */
 GArray *rv_engine_list_synapses(gpointer engine, int projection, int source_first, int source_count,

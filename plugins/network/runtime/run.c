@@ -1,28 +1,37 @@
 /* Steps a network a chunk at a time, and collects what it records. */
 #include "engine.h"
 
+static gboolean comes_before(const RvFault *a, const RvFault *b) {
+  return a->step != b->step ? a->step < b->step : a->neuron < b->neuron;
+}
+
+static void report_fault(RvEngine *self, const RvFault *fault) {
+  const RvVariable *variable = self->spec->variables->pdata[fault->variable];
+  const RvGroup *group = variable->group;
+  g_autofree char *owner = fault->neuron >= 0
+                               ? g_strdup_printf("neuron %d", fault->neuron)
+                               : g_strdup(group->is_projection ? "a synapse" : "a neuron");
+  char time[G_ASCII_DTOSTR_BUF_SIZE];
+  rv_complain(variable->equation ? variable->equation->name->place : RV_AT(group->node),
+              "'%s' of %s in '%s' became NaN or infinite in the step at %s ms%s", variable->name,
+              owner, group->name,
+              g_ascii_formatd(time, sizeof time, "%.10g", fault->step * self->spec->dt * 1e3),
+              fault->step && group->update->len ? "; a shorter dt or another method may help" : "");
+  rv_spec_check(self->spec, &self->failure);
+}
+
 /* Gives how many of the steps were sound. */
 static int check_faults(RvEngine *self, int steps) {
   const RvFault *faults =
-      rv_buffer_fetch(self->device, self->faults, self->parts * sizeof(RvFault));
+      rv_buffer_fetch(self->device, self->faults, self->fault_count * sizeof(RvFault));
   const RvFault *first = NULL;
-  for (const RvFault *fault = faults; fault < faults + self->parts; fault++)
-    if (fault->found && (!first || fault->step < first->step ||
-                         (fault->step == first->step && fault->cells < first->cells)))
+  for (const RvFault *fault = faults; fault < faults + self->fault_count; fault++)
+    if (fault->found && (!first || comes_before(fault, first)))
       first = fault;
   if (!first)
     return steps;
-  const RvCells *cells = self->populations[first->cells].cells;
-  g_autoptr(GPtrArray) states = rv_list_states(cells);
-  const RvVariable *variable = states->pdata[first->state];
-  char time[G_ASCII_DTOSTR_BUF_SIZE];
-  rv_complain(variable->equation->name->place,
-              "'%s' of neuron %d in '%s' became NaN or infinite in the step at %s ms; a shorter dt "
-              "or another method may help",
-              variable->name, first->neuron, cells->group.name,
-              g_ascii_formatd(time, sizeof time, "%.10g", first->step * self->spec->dt * 1e3));
-  rv_spec_check(self->spec, &self->failure);
-  return first->step + 1 - (int)self->step;
+  report_fault(self, first);
+  return MAX(first->step + 1 - (int)self->step, 0);
 }
 
 static void run_chunk(RvEngine *self, int steps, RvSpikeTrain **trains, RvActivity *activity) {
@@ -35,9 +44,9 @@ static void run_chunk(RvEngine *self, int steps, RvSpikeTrain **trains, RvActivi
   gsize sampled = sizeof(double) * self->tap_count * steps;
   if (self->ranks)
     rv_buffer_clear(self->device, self->samples, 0, sampled);
-  rv_engine_launch(self, steps);
+  (self->spec->wide ? rv_engine_launch_levels : rv_engine_launch_parts)(self, steps);
   rv_engine_merge(self, self->samples, sampled);
-  rv_engine_merge(self, self->faults, self->parts * sizeof(RvFault));
+  rv_engine_merge(self, self->faults, self->fault_count * sizeof(RvFault));
   if (!rv_device_sync(self->device, &self->failure)) {
     if (self->ranks) /* the other ranks would wait for this one for ever */
       g_error("%s", self->failure->message);

@@ -1,10 +1,8 @@
 /* Builds a projection. Stored synapses are numbered by source and then target. */
 #include "engine.h"
 
-int rv_wiring_ring_stride(const RvWiring *wiring) {
-  /* An odd number of cache lines, so that a target's slots do not all compete for one set. */
-  return RV_ROUND_UP(wiring->target.count, 32) + 16;
-}
+/* With more possible delays than this for each synapse, a row is sorted by comparison. */
+#define COUNTED_DELAYS 16
 
 static gsize row_count(const RvEngine *self, const RvWiring *wiring) {
   return (gsize)wiring->source.count * self->parts;
@@ -45,6 +43,16 @@ static void draw_rows(RvEngine *self, RvWiringState *state, gint32 *offsets) {
   rv_engine_set_up(self, &wiring->group, RV_SWEEP_CONNECT, NULL);
 }
 
+/* Makes an array with an entry for each synapse, for the host to fill and then send. */
+static gint32 *stage(RvEngine *self, const RvWiringState *state, RvBuffer **array) {
+  *array = rv_engine_allocate(self, state->count * sizeof(gint32), NULL);
+  return rv_buffer_stage(self->device, *array);
+}
+
+static void send_staged(RvEngine *self, const RvWiringState *state, RvBuffer *array) {
+  rv_buffer_send(self->device, array, state->count * sizeof(gint32));
+}
+
 /* The pairs must be in order of target within each source. */
 static void store_pairs(RvEngine *self, RvWiringState *state, gint32 *offsets,
                         const gint32 *sources, const gint32 *targets, int count) {
@@ -59,10 +67,10 @@ static void store_pairs(RvEngine *self, RvWiringState *state, gint32 *offsets,
   state->count = (int)accumulate(offsets, row_count(self, wiring));
   rv_buffer_write(self->device, state->offsets, 0, offsets,
                   (row_count(self, wiring) + 1) * sizeof *offsets);
-  g_autofree gint32 *rows = g_new(gint32, count + 1);
+  gint32 *rows = stage(self, state, &state->targets);
   for (int k = 0; k < count; k++)
     rows[offsets[(gsize)sources[k] * self->parts]++] = targets[k];
-  state->targets = rv_engine_allocate(self, count * sizeof *rows, rows);
+  send_staged(self, state, state->targets);
 }
 
 /* Floyd's way of picking distinct sources for each target. */
@@ -98,21 +106,18 @@ static void index_by_target(RvEngine *self, RvWiringState *state) {
   accumulate(columns, wiring->target.count);
   state->column_offsets =
       rv_engine_allocate(self, (wiring->target.count + 1) * sizeof *columns, columns);
-  gint32 *lists[2];
-  for (int k = 0; k < 2; k++) {
-    state->by_target[k] = rv_engine_allocate(self, state->count * sizeof(gint32), NULL);
-    lists[k] = rv_buffer_stage(self->device, state->by_target[k]);
-  }
+  gint32 *synapses = stage(self, state, &state->by_target[0]);
+  gint32 *sources = stage(self, state, &state->by_target[1]);
   if (!rv_device_sync(self->device, NULL))
     return;
   for (int source = 0, synapse = 0; source < wiring->source.count; source++)
     for (; synapse < offsets[(gsize)(source + 1) * self->parts]; synapse++) {
       int place = columns[targets[synapse]]++;
-      lists[0][place] = synapse;
-      lists[1][place] = source;
+      synapses[place] = synapse;
+      sources[place] = source;
     }
   for (int k = 0; k < 2; k++)
-    rv_buffer_send(self->device, state->by_target[k], state->count * sizeof(gint32));
+    send_staged(self, state, state->by_target[k]);
 }
 
 static int compare_delays(gconstpointer a, gconstpointer b, gpointer data) {
@@ -120,11 +125,23 @@ static int compare_delays(gconstpointer a, gconstpointer b, gpointer data) {
   return delays[*(const gint32 *)a] - delays[*(const gint32 *)b];
 }
 
-static RvBuffer *pick(RvEngine *self, const gint32 *values, const gint32 *order, int count) {
-  g_autofree gint32 *picked = g_new(gint32, count + 1);
-  for (int k = 0; k < count; k++)
-    picked[k] = values[order[k]];
-  return rv_engine_allocate(self, count * sizeof *picked, picked);
+/* Lists some synapses by delay, keeping the order of equals. `places` has an entry for each delay.
+ */
+static void sort_row(const RvWiring *wiring, const gint32 *delays, int first, int end,
+                     gint32 *order, gint32 *places) {
+  int spread = wiring->max_delay - wiring->min_delay + 1;
+  if (spread / COUNTED_DELAYS > end - first) {
+    for (int k = first; k < end; k++)
+      order[k] = k;
+    g_qsort_with_data(order + first, end - first, sizeof *order, compare_delays, (gpointer)delays);
+    return;
+  }
+  memset(places, 0, (spread + 1) * sizeof *places);
+  for (int k = first; k < end; k++)
+    places[CLAMP(delays[k] - wiring->min_delay, 0, spread - 1) + 1]++;
+  accumulate(places, spread);
+  for (int k = first; k < end; k++)
+    order[first + places[CLAMP(delays[k] - wiring->min_delay, 0, spread - 1)]++] = k;
 }
 
 static void index_by_delay(RvEngine *self, RvWiringState *state) {
@@ -132,17 +149,22 @@ static void index_by_delay(RvEngine *self, RvWiringState *state) {
   const gint32 *offsets = fetch(self, state->offsets, row_count(self, wiring) + 1);
   const gint32 *targets = fetch(self, state->targets, state->count);
   const gint32 *delays = fetch(self, self->arrays[wiring->delay->index], state->count);
+  gint32 *order = stage(self, state, &state->by_delay[0]);
+  gint32 *sorted_targets = stage(self, state, &state->by_delay[1]);
+  gint32 *sorted_delays = stage(self, state, &state->sorted_delays);
   if (!rv_device_sync(self->device, NULL))
     return;
-  g_autofree gint32 *order = g_new(gint32, state->count + 1);
-  for (int k = 0; k < state->count; k++)
-    order[k] = k;
-  for (gsize row = 0; row < row_count(self, wiring); row++)
-    g_qsort_with_data(order + offsets[row], offsets[row + 1] - offsets[row], sizeof *order,
-                      compare_delays, (gpointer)delays);
-  state->by_delay[0] = rv_engine_allocate(self, state->count * sizeof *order, order);
-  state->by_delay[1] = pick(self, targets, order, state->count);
-  state->sorted_delays = pick(self, delays, order, state->count);
+  g_autofree gint32 *places = g_new(gint32, wiring->max_delay - wiring->min_delay + 2);
+  for (gsize row = 0; row < row_count(self, wiring); row++) {
+    sort_row(wiring, delays, offsets[row], offsets[row + 1], order, places);
+    for (int k = offsets[row]; k < offsets[row + 1]; k++) {
+      sorted_targets[k] = targets[order[k]];
+      sorted_delays[k] = delays[order[k]];
+    }
+  }
+  for (int k = 0; k < 2; k++)
+    send_staged(self, state, state->by_delay[k]);
+  send_staged(self, state, state->sorted_delays);
 }
 
 static void measure_delays(RvEngine *self, RvWiringState *state) {
@@ -161,7 +183,7 @@ static void measure_delays(RvEngine *self, RvWiringState *state) {
                 wiring->group.name, RV_DELAY_LIMIT);
 }
 
-static void store(RvEngine *self, RvWiringState *state) {
+void rv_engine_store_synapses(RvEngine *self, RvWiringState *state) {
   const RvWiring *wiring = state->wiring;
   gsize rows = row_count(self, wiring) + 1;
   double share =
@@ -186,26 +208,8 @@ static void store(RvEngine *self, RvWiringState *state) {
     return;
   if (wiring->min_delay < 0)
     measure_delays(self, state);
-  if (wiring->searches)
+  if (wiring->searches && !self->spec->source->error)
     index_by_delay(self, state);
   if (wiring->on_post->len)
     index_by_target(self, state);
-}
-
-void rv_engine_connect(RvEngine *self, RvWiringState *state) {
-  const RvWiring *wiring = state->wiring;
-  if (wiring->storage == RV_STORAGE_STORED)
-    store(self, state);
-  double cells = (wiring->max_delay - wiring->min_delay + 1.0) * rv_wiring_ring_stride(wiring);
-  RV_EACH (RvVariable, variable, wiring->group.variables) {
-    if (variable->keeping != RV_KEPT_IN_RING)
-      continue;
-    if (cells > G_MAXINT32)
-      rv_complain(RV_AT(wiring->group.node),
-                  "the targets of '%s' times the spread of its delays in steps is over %d",
-                  wiring->group.name, G_MAXINT32);
-    if (rv_engine_has_room(self, &wiring->group, cells * (double)rv_variable_size(variable)))
-      self->arrays[variable->index] =
-          rv_engine_allocate(self, (gsize)cells * rv_variable_size(variable), NULL);
-  }
 }

@@ -4,18 +4,21 @@
 /* Rows of more synapses than this, in all, do not stay in a core's cache. */
 #define LARGE_PROJECTION 50000
 
-extern const char rv_text_layout[], rv_text_maths[], rv_text_draws[], rv_text_sweeps[],
-    rv_text_results[];
+extern const char rv_text_layout[], rv_text_maths[], rv_text_draws[], rv_text_shares[],
+    rv_text_sums[], rv_text_sweeps[], rv_text_results[], rv_text_kernels[];
 
 gboolean rv_loaded_init(RvLoaded *loaded, RvDevice *device, RvScript *script, GError **error) {
-  const RvHeader headers[] = {{"layout.h", rv_text_layout},   {"maths.h", rv_text_maths},
-                              {"draws.h", rv_text_draws},     {"sweeps.h", rv_text_sweeps},
-                              {"results.h", rv_text_results}, {0}};
+  const RvHeader headers[] = {
+      {"layout.h", rv_text_layout},   {"maths.h", rv_text_maths},     {"draws.h", rv_text_draws},
+      {"sweeps.h", rv_text_sweeps},   {"shares.h", rv_text_shares},   {"sums.h", rv_text_sums},
+      {"results.h", rv_text_results}, {"kernels.h", rv_text_kernels}, {0}};
   g_autofree char *source = rv_script_get_source(script);
   g_debug("%s", source);
   gsize bindings = 1;
-  RV_EACH (RvTaskPlan, task, script->tasks)
+  RV_EACH (RvTaskPlan, task, script->tasks) {
+    task->first_binding = bindings;
     bindings += task->bindings->len;
+  }
   *loaded = (RvLoaded){script, rv_program_new(device, source, headers, RV_PROGRAM_UNFUSED, error),
                        NULL, rv_buffer_new(device, script->tasks->len * sizeof(RvTask)),
                        rv_buffer_new(device, bindings * sizeof(RvBinding))};
@@ -42,8 +45,7 @@ static void *data_of(const RvBuffer *buffer) { return buffer ? buffer->data : NU
 static RvCellsLayout describe_cells(const RvEngine *self, RvRange range) {
   const RvCells *cells = range.cells;
   const RvCellsState *state = &self->populations[cells->group.index];
-  RvCellsLayout layout = {.index = cells->group.index,
-                          .size = cells->size,
+  RvCellsLayout layout = {.size = cells->size,
                           .first = range.first,
                           .count = range.count,
                           .borders = data_of(state->device_borders),
@@ -53,7 +55,11 @@ static RvCellsLayout describe_cells(const RvEngine *self, RvRange range) {
                           .stride = rv_engine_log_stride(self),
                           .last_spike = rv_engine_address(self, cells->last_spike, 0),
                           .not_refractory = rv_engine_address(self, cells->not_refractory, 0),
-                          .states = data_of(state->states)};
+                          .states = data_of(state->states),
+                          .span = self->span,
+                          .first_fault = state->first_fault,
+                          .fresh = data_of(state->fresh),
+                          .fresh_counts = data_of(state->fresh_counts)};
   for (int part = 0; part < self->parts; part++) {
     layout.first_part += state->borders[part + 1] <= range.first;
     layout.end_part += state->borders[part] < range.first + range.count;
@@ -70,6 +76,7 @@ static RvWiringLayout describe_wiring(const RvEngine *self, const RvWiring *wiri
                           wiring->probability),
       .min_delay = wiring->min_delay,
       .max_delay = wiring->max_delay,
+      .ring_slots = state->ring_slots,
       .ring_stride = rv_wiring_ring_stride(wiring),
       .end_row = wiring->source.count,
       .large = state->count > LARGE_PROJECTION,
@@ -81,9 +88,8 @@ static RvWiringLayout describe_wiring(const RvEngine *self, const RvWiring *wiri
       .by_target = {data_of(state->by_target[0]), data_of(state->by_target[1])}};
 }
 
-static RvTask describe_task(const RvEngine *self, const RvTaskPlan *plan,
-                            const RvBinding *bindings) {
-  RvTask task = {.routine = plan->routine, .bindings = bindings};
+RvTask rv_engine_describe_task(const RvEngine *self, const RvTaskPlan *plan) {
+  RvTask task = {.routine = plan->routine, .next = plan->next};
   if (plan->group && plan->group->is_projection) {
     const RvWiring *wiring = (const RvWiring *)plan->group;
     task.cells = describe_cells(self, wiring->target);
@@ -93,6 +99,8 @@ static RvTask describe_task(const RvEngine *self, const RvTaskPlan *plan,
     RvCells *cells = (RvCells *)plan->group;
     task.cells = describe_cells(self, (RvRange){cells, 0, cells->size});
   }
+  if (self->spec->wide)
+    task.split = rv_wide_split(self, plan, &task);
   return task;
 }
 
@@ -108,7 +116,7 @@ static RvBinding bind(RvEngine *self, const RvTaskPlan *plan, RvExpr *node) {
                                              : 0;
     const RvVariable *variable = node->thing;
     return (RvBinding){
-        .array = rv_engine_address(self, variable, variable->group == plan->group ? 0 : first)};
+        .array = rv_engine_address(self, variable, variable->group->is_projection ? 0 : first)};
   }
   const RvSeries *series = node->thing;
   if (!g_hash_table_contains(self->series, series))
@@ -118,22 +126,15 @@ static RvBinding bind(RvEngine *self, const RvTaskPlan *plan, RvExpr *node) {
   return (RvBinding){.array = data_of(g_hash_table_lookup(self->series, series))};
 }
 
-static const RvBinding *bindings_of(const RvLoaded *loaded, int index) {
-  gsize first = 0;
-  for (int k = 0; k < index; k++)
-    first += ((const RvTaskPlan *)loaded->script->tasks->pdata[k])->bindings->len;
-  return loaded->bindings->data ? (const RvBinding *)loaded->bindings->data + first : NULL;
-}
-
 RvTask rv_engine_bind_task(RvEngine *self, RvLoaded *loaded, int index) {
   const RvTaskPlan *plan = loaded->script->tasks->pdata[index];
-  const RvBinding *place = bindings_of(loaded, index);
+  const RvBinding *all = loaded->bindings->data;
   g_autofree RvBinding *bindings = g_new(RvBinding, plan->bindings->len + 1);
   for (guint k = 0; k < plan->bindings->len; k++)
     bindings[k] = bind(self, plan, plan->bindings->pdata[k]);
-  RvTask task = describe_task(self, plan, place);
-  rv_buffer_write(self->device, loaded->bindings,
-                  (const char *)place - (const char *)loaded->bindings->data, bindings,
+  RvTask task = rv_engine_describe_task(self, plan);
+  task.bindings = all ? all + plan->first_binding : NULL;
+  rv_buffer_write(self->device, loaded->bindings, plan->first_binding * sizeof *bindings, bindings,
                   plan->bindings->len * sizeof *bindings);
   rv_buffer_write(self->device, loaded->tasks, index * sizeof task, &task, sizeof task);
   return task;
@@ -144,7 +145,7 @@ void rv_engine_bind_step(RvEngine *self) {
     rv_engine_bind_task(self, &self->main, index);
 }
 
-static RvRunArgs arguments(const RvEngine *self) {
+RvRunArgs rv_engine_arguments(const RvEngine *self) {
   return (RvRunArgs){.tasks = self->main.tasks->data,
                      .cycle = self->main.script->cycle,
                      .step = (int)self->step,
@@ -169,48 +170,15 @@ static gboolean is_read_by_synapses(const RvEngine *self, const RvGroup *group) 
 }
 
 void rv_engine_set_up(RvEngine *self, const RvGroup *group, RvSweep sweep, const GPtrArray *block) {
-  RvRunArgs args = arguments(self);
+  RvRunArgs args = rv_engine_arguments(self);
   args.first = rv_script_find(self->main.script, group, sweep, block);
   args.count = 1;
   if (args.first < 0)
     return;
-  rv_engine_bind_task(self, &self->main, args.first);
-  gboolean whole = is_read_by_synapses(self, group);
+  RvTask task = rv_engine_bind_task(self, &self->main, args.first);
+  gboolean whole = self->ranks && is_read_by_synapses(self, group);
   args.first_part = whole ? 0 : self->first_part;
-  rv_launch(self->device, self->main.kernel, whole ? self->parts : self->own_parts, &args);
-}
-
-/* How many steps old the youngest spike is that a task takes from other parts. */
-static int lag_of(const RvTaskPlan *task) {
-  const RvWiring *wiring = (const RvWiring *)task->group;
-  return rv_takes_spikes(task) && !wiring->source.cells->listed ? wiring->min_delay : RV_STEP_LIMIT;
-}
-
-/* The parts wait for each other only between launches, so a launch goes on until a task needs
- * what another part may not have done yet. With delays that is once in several steps. */
-void rv_engine_launch(RvEngine *self, int steps) {
-  RvRunArgs args = arguments(self);
-  RvTaskPlan **tasks = (RvTaskPlan **)self->main.script->tasks->pdata;
-  int settled = args.step - 1; /* the last step whose spikes every part can see */
-  gboolean exposed = FALSE;
-  if (self->parts == 1)
-    args.count = steps * args.cycle;
-  for (int step = args.step; self->parts > 1 && step < self->step + steps; step++) {
-    gboolean fired = FALSE;
-    for (int index = 0; index < args.cycle; index++, args.count++) {
-      const RvTaskPlan *task = tasks[index];
-      fired |= rv_takes_spikes(task);
-      if (args.count && (exposed || task->reads_sources || step - lag_of(task) > settled)) {
-        rv_launch(self->device, self->main.kernel, self->own_parts, &args);
-        rv_engine_exchange_spikes(self, settled + 1, step + fired);
-        args.step = step;
-        args.first = index;
-        args.count = 0;
-        settled = fired ? step : step - 1;
-      }
-      exposed = task->reads_sources;
-    }
-  }
-  rv_launch(self->device, self->main.kernel, self->own_parts, &args);
-  rv_engine_exchange_spikes(self, settled + 1, (int)self->step + steps);
+  int parts = whole ? self->parts : self->own_parts;
+  rv_launch(self->device, self->main.kernel, self->spec->wide ? rv_split_shares(task.split) : parts,
+            &args);
 }

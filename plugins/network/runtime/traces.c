@@ -35,6 +35,7 @@ static void place_taps(RvEngine *self) {
   self->taps = rv_buffer_new_copy(self->device, taps->data, (taps->len + 1) * sizeof(RvTap));
   self->samples =
       rv_buffer_new(self->device, sizeof(double) * (self->tap_count + 1) * self->sampled_steps);
+  g_clear_pointer(&self->levels, rv_levels_free);
 }
 
 static GArray *add_trace(RvEngine *self, const RvVariable *variable, const char *name,

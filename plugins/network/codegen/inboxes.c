@@ -1,0 +1,245 @@
+/* In a wide network, many warps run the synapses of one neuron at once. This pass has them leave
+ * their terms in inboxes, with atomic operations, for the neuron's own warp to take in later.
+ *
+ * Factors are left as logarithms, so that products too are the same in any order. */
+#include "../kernel/sums.h"
+#include "script.h"
+
+/* Stands for the logarithm of 0, and outweighs any other factors. */
+#define LOG_OF_ZERO (-1e9)
+
+typedef enum { ADDS, MULTIPLIES, DIVIDES, OTHER } Effect;
+
+/* What one synapse does to a neuron's variable, if the neuron is not refractory. */
+typedef struct {
+  RvExpr *target;
+  Effect effect;
+  RvExpr *operand;
+} Impact;
+
+typedef struct {
+  RvWiring *wiring;
+  const char *name;
+  GPtrArray *block, *arrive;
+  GPtrArray *open; /* inboxes that a later block empties, and that this one may use too */
+} Pathway;
+
+static gboolean is_whole(RvExpr *expr) {
+  g_autoptr(GPtrArray) nodes = rv_expr_walk(&expr, 1);
+  g_autoptr(GHashTable) wholes = g_hash_table_new(NULL, NULL);
+  RV_EACH (RvExpr, node, nodes) {
+    gboolean closed = node->op >= RV_OP_ADD && node->op <= RV_OP_SELECT && node->op != RV_OP_DIVIDE;
+    for (int k = 0; k < node->count; k++)
+      closed &= g_hash_table_contains(wholes, node->args[k]);
+    if (closed || node->type <= RV_TYPE_INT || rv_is_rounding(node))
+      g_hash_table_add(wholes, node);
+  }
+  return g_hash_table_contains(wholes, expr);
+}
+
+static Impact find_impact(RvWiring *wiring, const RvStore *store) {
+  RvExpr *target = store->cell ? rv_store_variable(store)->destination : store->target;
+  RvExpr *value = store->cell ? store->value : rv_unguarded(wiring, store);
+  if (store->adds)
+    return (Impact){target, ADDS, value};
+  gboolean whole = target->type == RV_TYPE_INT;
+  value = whole && value->op == RV_OP_TO_INT ? value->args[0] : value;
+  Impact impact = {target, OTHER, value};
+  RvExpr *slope, *rest;
+  if (whole && value->op == RV_OP_DIVIDE && value->args[0] == target)
+    impact = (Impact){target, DIVIDES, value->args[1]};
+  else if (!rv_expr_split(value, target, &slope, &rest))
+    return impact;
+  else if (rv_is_number(slope, 1))
+    impact = (Impact){target, ADDS, rest};
+  else if (rv_is_number(rest, 0) && !rv_is_number(slope, 0))
+    impact = (Impact){target, MULTIPLIES, slope};
+  if (target->type == RV_TYPE_BOOL || (whole && !is_whole(impact.operand)))
+    impact.effect = OTHER;
+  return impact;
+}
+
+static gboolean reads(RvExpr *expr, const RvVariable *variable) {
+  g_autoptr(GPtrArray) nodes = rv_expr_walk(&expr, 1);
+  RV_EACH (RvExpr, node, nodes)
+    if (node->op == RV_OP_VARIABLE && node->thing == variable)
+      return TRUE;
+  return FALSE;
+}
+
+static const RvRange *range_on(const RvWiring *wiring, RvSide side) {
+  return side == RV_SIDE_PRE ? &wiring->source : &wiring->target;
+}
+
+/* The most synapses that one neuron on that side is likely to have. */
+static double most_synapses(const RvWiring *wiring, RvSide side) {
+  int others = range_on(wiring, side == RV_SIDE_PRE ? RV_SIDE_POST : RV_SIDE_PRE)->count;
+  if (wiring->sources)
+    return wiring->repeats ? wiring->expected : MIN(wiring->expected, others);
+  return wiring->expected / MAX(range_on(wiring, side)->count, 1);
+}
+
+/* Why a store to a neuron cannot go to an inbox, or NULL. */
+static const char *find_obstacle(const Pathway *self, const RvStore *store) {
+  Impact impact = find_impact(self->wiring, store);
+  if (impact.effect == OTHER)
+    return impact.target->type == RV_TYPE_REAL
+               ? "is neither just added to nor just multiplied"
+               : "is not just added to, multiplied or divided by a whole number";
+  RV_EACH (RvStore, other, self->block) {
+    Impact second = other->target->side == RV_SIDE_OWN ? (Impact){.operand = other->value}
+                                                       : find_impact(self->wiring, other);
+    if (other != store && second.target && second.target->thing == impact.target->thing)
+      return "is changed on both sides of a synapse";
+    if (reads(second.operand, impact.target->thing))
+      return "is read as well as changed";
+  }
+  return most_synapses(self->wiring, impact.target->side) > RV_SUM_TERMS / 2
+             ? "is changed by over a million synapses of one neuron"
+             : NULL;
+}
+
+static gboolean may_be_atomic(const Pathway *self) {
+  RvGroup *group = &self->wiring->group;
+  RV_EACH (RvStore, store, self->block) {
+    const char *obstacle = store->target->side == RV_SIDE_OWN ? NULL : find_obstacle(self, store);
+    if (!obstacle)
+      continue;
+    const RvVariable *variable = find_impact(self->wiring, store).target->thing;
+    g_ptr_array_add(
+        group->spec->notes,
+        rv_source_keep(group->spec->source,
+                       g_strdup_printf("The %s of '%s' cannot be atomic, and runs in serial order: "
+                                       "'%s' %s.",
+                                       self->name, group->name, variable->name, obstacle)));
+    return FALSE;
+  }
+  return TRUE;
+}
+
+static RvVariable *add_inbox(const Pathway *self, RvExpr *target, RvType type) {
+  RvVariable *inbox = rv_group_add_variable(&self->wiring->group, "", type);
+  inbox->keeping = RV_KEPT_IN_INBOX;
+  inbox->changes = TRUE;
+  inbox->destination = target;
+  return inbox;
+}
+
+/* Adds a term to an inbox, and gives what the inbox will hold in all. */
+static RvExpr *post(const Pathway *self, const RvVariable *inbox, RvExpr *term, RvExpr *cell) {
+  RvExpr *leaf = rv_variable_read(inbox, cell ? RV_SIDE_DUE : inbox->destination->side);
+  *rv_block_set(self->block, leaf, term) = (RvStore){leaf, term, TRUE, cell};
+  return leaf;
+}
+
+static void take_in(const Pathway *self, RvExpr *target, RvExpr *value) {
+  RvExpr *guard = rv_wiring_write_guard(self->wiring, target->thing, target->side);
+  rv_block_set(self->arrive, target, rv_choose(guard, value, target));
+}
+
+static RvVariable *find_open(const Pathway *self, const RvExpr *target) {
+  const RvWiring *wiring = self->wiring;
+  RV_EACH (RvVariable, inbox, self->open) {
+    if (inbox->destination == target && inbox->holds_future == wiring->rings &&
+        rv_same_targets((const RvWiring *)inbox->group, wiring) &&
+        inbox->terms + most_synapses(wiring, RV_SIDE_POST) <= RV_SUM_TERMS / 2)
+      return inbox;
+  }
+  return NULL;
+}
+
+static RvVariable *post_sum(const Pathway *self, Impact impact, RvExpr *cell) {
+  gboolean sharing = self->block == self->wiring->on_pre && impact.target->side == RV_SIDE_POST;
+  RvVariable *shared = sharing ? find_open(self, impact.target) : NULL;
+  RvVariable *inbox = shared ? shared : add_inbox(self, impact.target, RV_TYPE_WIDE);
+  RvExpr *total = post(self, inbox, impact.operand, cell);
+  inbox->holds_future = cell != NULL;
+  inbox->terms += most_synapses(self->wiring, impact.target->side);
+  if (!shared)
+    take_in(self, impact.target, rv_plus(impact.target, total));
+  if (sharing && !shared)
+    g_ptr_array_add(self->open, inbox);
+  return inbox;
+}
+
+static RvExpr *post_count(const Pathway *self, RvExpr *target, RvExpr *condition) {
+  return post(self, add_inbox(self, target, RV_TYPE_INT), condition, NULL);
+}
+
+/* FALSE unless the term is one constant, or else 0. */
+static gboolean post_constant(const Pathway *self, Impact impact) {
+  RvExpr *term = impact.operand;
+  gboolean chosen = term->op == RV_OP_SELECT && rv_is_number(term->args[2], 0);
+  RvExpr *constant = chosen ? term->args[1] : term;
+  if (constant->uses)
+    return FALSE;
+  RvExpr *count =
+      post_count(self, impact.target, chosen ? term->args[0] : rv_truth(term->graph, TRUE));
+  if (impact.target->type == RV_TYPE_REAL)
+    count = rv_apply(RV_OP_TO_REAL, count, NULL);
+  take_in(self, impact.target, rv_plus(impact.target, rv_times(count, constant)));
+  return TRUE;
+}
+
+/* Earlier terms must have arrived before a block sees a variable, or multiplies it. */
+static void close_inboxes(const Pathway *self, RvExpr *expr) {
+  for (guint k = self->open->len; k-- > 0;)
+    if (reads(expr, ((RvVariable *)self->open->pdata[k])->destination->thing))
+      g_ptr_array_remove_index(self->open, k);
+}
+
+static void post_factor(const Pathway *self, Impact impact) {
+  RvExpr *target = impact.target;
+  RvGraph *graph = target->graph;
+  RvExpr *logarithm = rv_call("fmax", rv_call("log", rv_call("fabs", impact.operand, NULL), NULL),
+                              rv_number(graph, LOG_OF_ZERO));
+  RvExpr *size =
+      rv_call("exp", post(self, add_inbox(self, target, RV_TYPE_WIDE), logarithm, NULL), NULL);
+  size = target->type == RV_TYPE_INT ? rv_call("rint", size, NULL) : size;
+  RvExpr *flips =
+      post_count(self, target, rv_apply(RV_OP_LESS, impact.operand, rv_number(graph, 0)));
+  RvExpr *odd = rv_minus(flips, rv_scaled(rv_call("floor", rv_scaled(flips, 0.5), NULL), 2));
+  RvExpr *sign = rv_shifted(rv_scaled(odd, -2), 1);
+  close_inboxes(self, target);
+  take_in(self, target,
+          rv_apply(impact.effect == DIVIDES ? RV_OP_DIVIDE : RV_OP_MULTIPLY, target,
+                   rv_times(size, sign)));
+}
+
+static void post_block(const Pathway *self) {
+  g_autoptr(GPtrArray) stores = g_ptr_array_copy(self->block, NULL, NULL);
+  g_ptr_array_set_size(self->arrive, 0);
+  RV_EACH (RvStore, store, stores) {
+    if (store->target->side == RV_SIDE_OWN)
+      continue;
+    Impact impact = find_impact(self->wiring, store);
+    g_ptr_array_remove(self->block, store);
+    if (store->cell)
+      rv_store_variable(store)->inbox = post_sum(self, impact, store->cell);
+    else if (impact.effect != ADDS)
+      post_factor(self, impact);
+    else if (!post_constant(self, impact))
+      post_sum(self, impact, NULL);
+  }
+}
+
+static void post_pathway(const Pathway *self) {
+  if (may_be_atomic(self))
+    post_block(self);
+  RV_EACH (RvStore, store, self->block) {
+    close_inboxes(self, store->target);
+    close_inboxes(self, store->value);
+  }
+}
+
+/* Of the projections that share an inbox, the last empties it. */
+void rv_post_to_inboxes(RvSpec *spec) {
+  g_autoptr(GPtrArray) open = g_ptr_array_new();
+  g_autoptr(GPtrArray) none = g_ptr_array_new();
+  for (guint k = spec->projections->len; k-- > 0;) {
+    RvWiring *wiring = spec->projections->pdata[k];
+    post_pathway(&(Pathway){wiring, "summed variable", wiring->sum, wiring->sum_arrives, none});
+    post_pathway(&(Pathway){wiring, "on_pre", wiring->on_pre, wiring->pre_arrives, open});
+    post_pathway(&(Pathway){wiring, "on_post", wiring->on_post, wiring->post_arrives, none});
+  }
+}

@@ -1,0 +1,108 @@
+/* Packs a wide step into few launches. Tasks share a level unless one changes what another uses.
+ * Even then they may, if both visit one population's neurons, since a group runs them in turn. */
+#include "script.h"
+
+typedef enum { READS, ADDS, WRITES, USE_COUNT } Use;
+
+/* For an array, one more than the last level of each use: by other tasks, and by its neurons'. */
+typedef struct {
+  int after[USE_COUNT][2];
+} History;
+
+typedef struct {
+  gconstpointer array;
+  Use use;
+} Access;
+
+const RvCells *rv_task_population(const RvTaskPlan *task) {
+  const RvWiring *wiring = (const RvWiring *)task->group;
+  switch (task->sweep) {
+  case RV_SWEEP_NEURONS:
+  case RV_SWEEP_FIRING:
+  case RV_SWEEP_FIRED:
+    return (const RvCells *)task->group;
+  case RV_SWEEP_SOURCES:
+    return wiring->source.cells;
+  case RV_SWEEP_TARGETS:
+    return wiring->target.cells;
+  default:
+    return NULL;
+  }
+}
+
+static void note(GArray *accesses, gconstpointer array, Use use) {
+  if (array)
+    g_array_append_val(accesses, ((Access){array, use}));
+}
+
+static void note_variables(GArray *accesses, const RvTaskPlan *task) {
+  RV_EACH (RvExpr, node, task->bindings) {
+    if (node->op != RV_OP_VARIABLE)
+      continue;
+    gboolean stored = rv_block_find(task->block, node) != NULL;
+    if (((const RvVariable *)node->thing)->keeping == RV_KEPT_IN_INBOX)
+      note(accesses, node->thing, stored ? ADDS : WRITES);
+    else
+      note(accesses, node->thing, stored ? WRITES : READS);
+  }
+}
+
+/* A population stands for this step's part of its log, and its reset for its groups' own lists. */
+static void note_spikes(GArray *accesses, const RvTaskPlan *task) {
+  const RvCells *cells = (const RvCells *)task->group;
+  const RvWiring *wiring = (const RvWiring *)task->group;
+  if (task->sweep == RV_SWEEP_FIRING) {
+    note(accesses, cells->reset, WRITES);
+    note(accesses, cells->last_spike, WRITES);
+    note(accesses, cells->not_refractory, WRITES);
+  }
+  if (task->sweep == RV_SWEEP_FIRED || task->sweep == RV_SWEEP_COLLECT)
+    note(accesses, cells->reset, READS);
+  if (task->sweep == RV_SWEEP_COLLECT)
+    note(accesses, cells, WRITES);
+  if (rv_takes_spikes(task) && wiring->min_delay == 0)
+    note(accesses, wiring->source.cells, READS);
+  if (task->sweep == RV_SWEEP_INCOMING || task->sweep == RV_SWEEP_RECEIVERS)
+    note(accesses, wiring->target.cells, READS);
+}
+
+static History *find_history(GHashTable *histories, gconstpointer array) {
+  if (!g_hash_table_contains(histories, array))
+    g_hash_table_insert(histories, (gpointer)array, g_new0(History, 1));
+  return g_hash_table_lookup(histories, array);
+}
+
+static int place_task(GHashTable *histories, const GArray *accesses, gboolean by_neuron) {
+  const Access *first = (const Access *)accesses->data, *end = first + accesses->len;
+  int level = 0;
+  for (const Access *access = first; access < end; access++) {
+    const History *history = find_history(histories, access->array);
+    for (Use use = 0; use < USE_COUNT; use++)
+      if (use != access->use || use == WRITES)
+        level = MAX(level, MAX(history->after[use][FALSE], history->after[use][TRUE] - by_neuron));
+  }
+  for (const Access *access = first; access < end; access++) {
+    int *after = &find_history(histories, access->array)->after[access->use][by_neuron];
+    *after = MAX(*after, level + 1);
+  }
+  return level;
+}
+
+int rv_script_assign_levels(RvScript *script, const GPtrArray *traced) {
+  g_autoptr(GHashTable) histories = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+  int levels = 0;
+  for (int index = 0; index < script->cycle; index++) {
+    RvTaskPlan *task = script->tasks->pdata[index];
+    gboolean samples = task->sweep == RV_SWEEP_SAMPLES;
+    g_autoptr(GArray) accesses = g_array_sized_new(FALSE, FALSE, sizeof(Access), 1);
+    note_variables(accesses, task);
+    note_spikes(accesses, task);
+    for (guint k = 0; samples && k < traced->len; k++)
+      note(accesses, traced->pdata[k], READS);
+    task->level = samples && !traced->len
+                      ? -1
+                      : place_task(histories, accesses, rv_task_population(task) != NULL);
+    levels = MAX(levels, task->level + 1);
+  }
+  return levels;
+}

@@ -1,0 +1,94 @@
+/* Cuts a network into parts for a few threads or ranks, and launches their steps. */
+#include "engine.h"
+
+/* Over MPI, where a GPU too takes parts. */
+#define GPU_PARTS 256
+/* A part must have this much to do between two waits to be worth a thread. */
+#define PART_NANOSECONDS 1200
+
+/* A rough guess at a task's time in each step. */
+static double guess_nanoseconds(const RvTaskPlan *task) {
+  const RvSpec *spec = task->group->spec;
+  double vector_cost = (task->operations + 6) * (spec->single ? 0.006 : 0.012);
+  if (!task->group->is_projection)
+    return task->sweep == RV_SWEEP_FIRED ? 0 : ((const RvCells *)task->group)->size * vector_cost;
+  const RvWiring *wiring = (const RvWiring *)task->group;
+  if (task->sweep == RV_SWEEP_SOURCES || task->sweep == RV_SWEEP_TARGETS)
+    return wiring->target.count * vector_cost;
+  if (task->sweep == RV_SWEEP_SENDERS || task->sweep == RV_SWEEP_RECEIVERS)
+    return 0;
+  double share = task->sweep == RV_SWEEP_SYNAPSES ? 1 : RV_TYPICAL_HZ * spec->dt;
+  return wiring->expected * share * ((wiring->plastic ? 4 : 1) + vector_cost);
+}
+
+static gboolean may_split(const RvEngine *self, RvJob *job) {
+  RV_EACH (RvTaskPlan, task, self->main.script->tasks) {
+    if (task->needs_one_part) {
+      rv_job_note(job,
+                  "The network runs in serial order, because the synapses of '%s' change a "
+                  "variable that their sources own.",
+                  task->group->name);
+      return FALSE;
+    }
+  }
+  return TRUE;
+}
+
+int rv_engine_choose_parts(const RvEngine *self, RvJob *job, int wanted) {
+  if (!may_split(self, job))
+    return 1;
+  if (wanted)
+    return wanted;
+  const RvScript *script = self->main.script;
+  double work = 0;
+  double waits = 0; /* in each step */
+  for (int k = 0; k < script->cycle; k++) {
+    const RvTaskPlan *task = script->tasks->pdata[k];
+    work += task->group ? guess_nanoseconds(task) : 0;
+    if (rv_takes_spikes(task))
+      waits = MAX(waits, 1.0 / (MAX(((const RvWiring *)task->group)->min_delay, 0) + 1));
+    waits += 2 * task->reads_sources;
+  }
+  int tiles = 1;
+  RV_EACH (RvCells, cells, self->spec->populations)
+    tiles = MAX(tiles, RV_GROUPS(cells->size, RV_TILE));
+  if (rv_device_get_kind(self->device) == RV_DEVICE_CUDA)
+    return CLAMP(tiles / 4, 1, GPU_PARTS);
+  double worth = work / MAX(waits, 0.05) / PART_NANOSECONDS;
+  return (int)CLAMP(worth, 1, MIN(tiles, rv_device_get_threads(self->device)));
+}
+
+/* How many steps old the youngest spike is that a task takes from other parts. */
+static int lag_of(const RvTaskPlan *task) {
+  const RvWiring *wiring = (const RvWiring *)task->group;
+  return rv_takes_spikes(task) && !wiring->source.cells->listed ? wiring->min_delay : RV_STEP_LIMIT;
+}
+
+/* The parts wait for each other only between launches, so a launch goes on until a task needs
+ * what another part may not have done yet. With delays that is once in several steps. */
+void rv_engine_launch_parts(RvEngine *self, int steps) {
+  RvRunArgs args = rv_engine_arguments(self);
+  RvTaskPlan **tasks = (RvTaskPlan **)self->main.script->tasks->pdata;
+  int settled = args.step - 1; /* the last step whose spikes every part can see */
+  gboolean exposed = FALSE;
+  if (self->parts == 1)
+    args.count = steps * args.cycle;
+  for (int step = args.step; self->parts > 1 && step < self->step + steps; step++) {
+    gboolean fired = FALSE;
+    for (int index = 0; index < args.cycle; index++, args.count++) {
+      const RvTaskPlan *task = tasks[index];
+      fired |= rv_takes_spikes(task);
+      if (args.count && (exposed || task->reads_sources || step - lag_of(task) > settled)) {
+        rv_launch(self->device, self->main.kernel, self->own_parts, &args);
+        rv_engine_exchange_spikes(self, settled + 1, step + fired);
+        args.step = step;
+        args.first = index;
+        args.count = 0;
+        settled = fired ? step : step - 1;
+      }
+      exposed = task->reads_sources;
+    }
+  }
+  rv_launch(self->device, self->main.kernel, self->own_parts, &args);
+  rv_engine_exchange_spikes(self, settled + 1, (int)self->step + steps);
+}

@@ -1,0 +1,122 @@
+/* The way that a GPU runs a network, here on threads that do race with each other. */
+#include "fixtures.h"
+
+static void check_against_parts(const char *text, gint64 steps, double tolerance) {
+  g_autoptr(RvActivity) expected = simulate_in_parts(text, 1, steps);
+  g_autoptr(RvActivity) found = simulate_in_parts(text, RV_PARTS_WIDE, steps);
+  g_autoptr(RvActivity) again = simulate_in_parts(text, RV_PARTS_WIDE, steps);
+  assert_close_activity(expected, found, tolerance);
+  assert_same_activity(found, again);
+}
+
+static void test_model(gconstpointer name) {
+  g_autofree char *path = g_strdup_printf("tests/network/models/%s.yaml", (const char *)name);
+  g_autofree char *text = read_model(path);
+  check_against_parts(text, 400, 1e-11);
+}
+
+/* Two projections with unequal delays then share an inbox, and rows are cut into pieces. */
+static char *write_crowded(const char *storage) {
+  g_autofree char *precise = edit(mixed, "single", "double");
+  g_autofree char *larger = edit(precise, "size: 300", "size: 2200");
+  g_autofree char *more = edit(larger, "  searched:",
+                               "  slow: {from: 'cells[:99]', to: 'cells[33:]', storage: stored,\n"
+                               "         connect: {probability: 0.1}, on_pre: v += 0.001,\n"
+                               "         delay: {uniform: [0*ms, 5*ms]}}\n"
+                               "  searched:");
+  return edit(more, "stored", storage);
+}
+
+static void test_storage(gconstpointer storage) {
+  g_autofree char *text = write_crowded(storage);
+  check_against_parts(text, 100, 1e-11);
+}
+
+static RvActivity *resume(const char *text, int saving_parts, int resuming_parts) {
+  g_autoptr(RvEngine) first = build_in_parts(text, saving_parts);
+  g_autoptr(RvActivity) earlier = run_engine(first, 47);
+  g_autoptr(GBytes) state = rv_engine_save(first);
+  g_autoptr(RvEngine) second = build_in_parts(text, resuming_parts);
+  rv_activity_unref(run_engine(second, 20));
+  g_assert_true(rv_engine_restore(second, state, NULL));
+  g_autoptr(RvActivity) later = run_engine(second, 53);
+  return rv_activity_join(earlier, later, 0);
+}
+
+static void test_resume(void) {
+  g_autofree char *text = write_crowded("stored");
+  g_autoptr(RvActivity) unbroken = simulate_in_parts(text, RV_PARTS_WIDE, 100);
+  g_autoptr(RvActivity) same = resume(text, RV_PARTS_WIDE, RV_PARTS_WIDE);
+  g_autoptr(RvActivity) to_parts = resume(text, RV_PARTS_WIDE, 1);
+  g_autoptr(RvActivity) from_parts = resume(text, 1, RV_PARTS_WIDE);
+  assert_same_activity(unbroken, same);
+  assert_close_activity(unbroken, to_parts, 1e-11);
+  assert_close_activity(unbroken, from_parts, 1e-11);
+}
+
+static RvSpec *plan_wide(const char *text) {
+  g_autoptr(RvModel) model = rv_model_new("model.yaml", text);
+  RvSpec *spec = rv_spec_new(model, NULL, NULL);
+  spec->wide = TRUE;
+  rv_plan(spec);
+  return spec;
+}
+
+static void test_serial_order_is_explained(void) {
+  g_autofree char *text = read_model("tests/network/models/operators.yaml");
+  g_autoptr(RvSpec) atomic = plan_wide(text);
+  g_assert_cmpuint(atomic->notes->len, ==, 0);
+  const char *cases[][3] = {
+      {"a -= 0.002", "a = a/2 + 1", "'a' is neither just added to nor just multiplied"},
+      {"a -= 0.002", "a -= v", "'v' is read as well as changed"},
+      {"n += i - 2*j", "n += 0.5", "'n' is not just added to, multiplied or divided by a whole"},
+  };
+  for (gsize k = 0; k < G_N_ELEMENTS(cases); k++) {
+    g_autofree char *edited = edit(text, cases[k][0], cases[k][1]);
+    g_autoptr(RvSpec) spec = plan_wide(edited);
+    g_assert_cmpuint(spec->notes->len, ==, 1);
+    assert_contains(spec->notes->pdata[0], "on_pre of 'adding'");
+    assert_contains(spec->notes->pdata[0], cases[k][2]);
+  }
+}
+
+static void test_launches_in_a_step(void) {
+  const struct {
+    const char *path;
+    int levels;
+  } cases[] = {{"resources/models/microcircuit.yaml", 2}, {"resources/models/cuba.yaml", 4}};
+  for (gsize k = 0; k < G_N_ELEMENTS(cases); k++) {
+    g_autofree char *text = read_model(cases[k].path);
+    g_autoptr(RvSpec) spec = plan_wide(text);
+    g_autoptr(GPtrArray) traced = g_ptr_array_new();
+    RvScript *script = rv_script_new(spec);
+    g_assert_cmpint(rv_script_assign_levels(script, traced), ==, cases[k].levels);
+    rv_script_free(script);
+  }
+}
+
+static void test_term_out_of_range(void) {
+  g_autofree char *text = read_model("tests/network/models/operators.yaml");
+  g_autofree char *huge = edit(text, "0.00002*j", "0.00002*j + 1e13*int(j == 65)");
+  g_autoptr(RvEngine) engine = build_in_parts(huge, RV_PARTS_WIDE);
+  g_autoptr(GError) error = NULL;
+  rv_activity_unref(rv_engine_run(engine, 400, &error));
+  assert_contains(error->message, "of neuron 68 in 'cells' became NaN");
+}
+
+int main(int argc, char **argv) {
+  test_init(&argc, &argv);
+  for (const char *const *name = RV_WORDS("operators", "depression", "gap-junctions", "nmda",
+                                          "shunting", "stdp", "triplets");
+       *name; name++) {
+    g_autofree char *path = g_strconcat("/wide/models/", *name, NULL);
+    g_test_add_data_func(path, *name, test_model);
+  }
+  g_test_add_data_func("/wide/stored", "stored", test_storage);
+  g_test_add_data_func("/wide/procedural", "procedural", test_storage);
+  g_test_add_func("/wide/resume", test_resume);
+  g_test_add_func("/wide/serial-order-is-explained", test_serial_order_is_explained);
+  g_test_add_func("/wide/launches-in-a-step", test_launches_in_a_step);
+  g_test_add_func("/wide/term-out-of-range", test_term_out_of_range);
+  return g_test_run();
+}
