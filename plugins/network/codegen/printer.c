@@ -144,7 +144,9 @@ const char *rv_print_operation(RvPrinter *self, RvExpr *node) {
   }
   if (node->op == RV_OP_ADD && (is_product(a) || is_product(b))) {
     RvExpr *product = is_product(b) ? b : a;
-    return print_list(self, "real_mad($a, $b, $c)", RV_TYPE_REAL, product->args[0],
+    /* The same to the bit, and it leaves the multipliers free. */
+    const char *form = rv_is_number(product->args[1], -1) ? "$c - $a" : "real_mad($a, $b, $c)";
+    return print_list(self, form, RV_TYPE_REAL, product->args[0],
                       product->args[1], product == b ? a : b);
   }
   return print_list(self, forms[node->op],
