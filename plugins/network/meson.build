@@ -11,7 +11,8 @@ network_kernel_text = custom_target(input: kernel_headers, output: 'kernel-text.
 modules += {
   'name': 'network',
   'sources': [network_kernel_text] + files(
-    'plugin.c', 'language/algebra.c', 'language/calls.c', 'language/connect.c', 'language/exact.c',
+    'plugin.c', 'language/algebra.c', 'language/bounds.c', 'language/calls.c',
+    'language/connect.c', 'language/exact.c',
     'language/expr.c', 'language/group.c', 'language/integrate.c', 'language/model.c',
     'language/names.c', 'language/numbers.c', 'language/parameters.c', 'language/population.c',
     'language/projection.c', 'language/record.c', 'language/resolve.c', 'language/source.c',

@@ -42,6 +42,25 @@ KERNEL_CASE(dialect) {
                   total_above_half);
 }
 
+KERNEL_CASE(draws_by_pair) {
+  static const char source[] =
+      "#include \"compute/draw.h\"\ntypedef struct { float *out; } Args;\n"
+      "RV_KERNEL(draw, Args) { for (int v = 0; v < 32; v += RV_WIDTH) {\n"
+      "  RvKey key = rv_key_from_seed(3);\n"
+      "  rv_store(a->out + v, rv_draw_uniform(key, rv_splat_int(5), rv_lanes() + v));\n"
+      "  rv_store(a->out + 32 + v, rv_draw_normal(key, rv_splat_int(5), rv_lanes() + v)); } }\n";
+  g_autoptr(RvProgram) program = rv_program_new(device, source, NULL, RV_PROGRAM_DEFAULT, NULL);
+  g_autoptr(RvBuffer) out = rv_buffer_new(device, sizeof(float[64]));
+  rv_launch(device, rv_program_get_kernel(program, "draw", sizeof out->data), 1, &out->data);
+  const float *found = rv_buffer_fetch(device, out, out->size);
+  for (guint32 target = 0; target < 32; target++) {
+    RvBlock bits = rv_philox(rv_key_from_seed(3), (RvBlock){{target, 5}}, 7);
+    g_assert_cmpfloat(found[target], ==, rv_block_to_float(bits));
+    g_assert_cmpfloat_with_epsilon(erf(found[32 + target] / G_SQRT2),
+                                   (gint32)bits.word[0] * 0x1p-31, 1e-6);
+  }
+}
+
 KERNEL_CASE(compiled_at_run_time) {
   static const char source[] = "#include \"compute/kernel.h\"\n#include \"step.h\"\n"
                                "typedef struct { int *out; int count; } Args;\n"

@@ -152,6 +152,34 @@ static void test_indegree(void) {
     g_assert_cmpfloat_with_epsilon(outputs[k], 160.0, 5 * sqrt(400 * 0.4 * 0.6));
 }
 
+static int count_neighbours(const char *condition, int (*holds)(int i, int j)) {
+  enum { SIZE = 1100 };
+  g_autofree char *text = g_strdup_printf(
+      "ranvier: 1\npopulations: {a: {size: %d}}\nprojections: {p: {from: a, to: a, connect: "
+      "{condition: '%s'}}}\n",
+      SIZE, condition);
+  g_autoptr(RvEngine) engine = build_in_parts(text, 2);
+  int expected = 0;
+  for (int pair = 0; pair < SIZE * SIZE; pair++)
+    expected += holds(pair / SIZE, pair % SIZE);
+  g_assert_cmpint(engine->projections[0].count, ==, expected);
+  const RvSpan *reach =
+      rv_buffer_fetch(engine->device, engine->projections[0].reach, 2 * sizeof *reach);
+  return reach[1].end - reach[1].first;
+}
+
+static int in_band(int i, int j) { return (abs(i - j) <= 20 && i != j) || j == i + 40; }
+static int in_disc(int i, int j) { return (2 * j - i) * (2 * j - i) < 900; }
+static int in_ring(int i, int j) { return (j - i + 1100) % 1100 < 9; }
+
+/* Ruling out distant targets loses no synapse. */
+static void test_local_rules(void) {
+  g_assert_cmpint(count_neighbours("(abs(i - j) <= 20 and i != j) or j == i + 40", in_band), <,
+                  330);
+  g_assert_cmpint(count_neighbours("(j - i/2)**2 < 225", in_disc), <, 170);
+  count_neighbours("(j - i) % N_post < 9", in_ring);
+}
+
 /* As a spreadsheet saves them, with two spikes off the grid that share a step. */
 static void test_files(void) {
   g_autofree char *edges = test_write("edges.csv",
@@ -187,6 +215,16 @@ static void test_files(void) {
   assert_same_synapses(network, 0, again, 0);
 }
 
+/* Quick and busy stretches were once counted twice. */
+static void test_reported_spikes(void) {
+  g_autofree char *model = test_write(
+      "busy.yaml", "ranvier: 1\npopulations: {a: {size: 2000, threshold: i >= 0}}\n", -1);
+  g_autofree char *output = test_scratch("busy.h5");
+  g_autoptr(TestRun) run =
+      test_cli("simulate", model, "-o", output, "--duration=0.03", "--json", "--device=cpu", NULL);
+  assert_contains(run->out, "\"spikes\":600000,");
+}
+
 static void test_examples(void) {
   for (const char *const *name =
            RV_WORDS("cuba", "coba", "cobahh", "brunel", "stdp", "adex", "microcircuit");
@@ -215,7 +253,9 @@ int main(int argc, char **argv) {
   g_test_add_func("/network/replay", test_replay);
   g_test_add_func("/network/lock", test_lock);
   g_test_add_func("/network/indegree", test_indegree);
+  g_test_add_func("/network/local-rules", test_local_rules);
   g_test_add_func("/network/files", test_files);
+  g_test_add_func("/network/reported-spikes", test_reported_spikes);
   g_test_add_func("/network/examples", test_examples);
   return g_test_run();
 }

@@ -146,8 +146,8 @@ const char *rv_print_operation(RvPrinter *self, RvExpr *node) {
     RvExpr *product = is_product(b) ? b : a;
     /* The same to the bit, and it leaves the multipliers free. */
     const char *form = rv_is_number(product->args[1], -1) ? "$c - $a" : "real_mad($a, $b, $c)";
-    return print_list(self, form, RV_TYPE_REAL, product->args[0],
-                      product->args[1], product == b ? a : b);
+    return print_list(self, form, RV_TYPE_REAL, product->args[0], product->args[1],
+                      product == b ? a : b);
   }
   return print_list(self, forms[node->op],
                     node->op >= RV_OP_AND ? RV_TYPE_BOOL : rv_operand_type(node), a, b, NULL);

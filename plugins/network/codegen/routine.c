@@ -328,6 +328,7 @@ static const char *check_value(Emitter *self, const RvStore *store, const char *
 
 static void emit_stores(Emitter *self) {
   g_autoptr(GString) stores = g_string_new(NULL);
+  g_autoptr(GString) prefetches = g_string_new(NULL);
   for (guint k = 0; k < self->task->block->len; k++) {
     RvStore *store = self->task->block->pdata[k];
     const char *value = carry(self, store->value, store->target->type, PRINT("s%u", k));
@@ -336,6 +337,8 @@ static void emit_stores(Emitter *self) {
       continue;
     const char *cell = store->cell ? carry(self, store->cell, RV_TYPE_INT, PRINT("c%u", k)) : NULL;
     const char *place = address(self, store->target, cell);
+    if (cell)
+      g_string_append_printf(prefetches, "    RV_PREFETCH_RING(&%s);\n", place);
     if (is_inbox(store->target))
       g_string_append_printf(stores, "      rv_add_%s(&%s, %s);\n", inbox_kind(store->target),
                              place, value);
@@ -343,7 +346,7 @@ static void emit_stores(Emitter *self) {
       g_string_append_printf(stores, "      %s %s %s;\n", place, store->adds ? "+=" : "=", value);
   }
   if (self->staged)
-    LINE("    }\n    RV_SCATTERED(k, batch.count) {");
+    LINE("    }\n%s    RV_SCATTERED(k, batch.count) {", prefetches->str);
   LINE("%s    }", stores->str);
 }
 

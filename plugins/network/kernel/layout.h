@@ -12,7 +12,9 @@
 
 #define RV_TILE 64 /* neurons that are updated together; parts and arrays hold whole tiles */
 #define RV_CACHED_NEURONS 2048
-#define RV_COLLECTED 32 /* shares whose spikes one group moves to the log */
+#define RV_COLLECTED 32           /* shares whose spikes one group moves to the log */
+#define RV_BAND 256               /* sources */
+#define RV_CACHED_CELLS (1 << 18) /* of a ring */
 #define RV_BATCH RV_BERNOULLI_BATCH
 #define RV_ROOM RV_BERNOULLI_ROOM
 
@@ -43,6 +45,10 @@ typedef struct {
   int32_t *fresh, *fresh_counts;
 } RvCellsLayout;
 
+typedef struct {
+  int first, end;
+} RvSpan;
+
 /* Synapses in another order than by source and target. */
 typedef struct {
   const int32_t *synapses, *partners;
@@ -53,6 +59,7 @@ typedef struct {
   int32_t min_delay, max_delay, ring_slots, ring_stride;
   int32_t first_row, end_row; /* the sources that a sweep over all synapses visits */
   int32_t large;              /* whether rows are worth prefetching */
+  const RvSpan *reach;        /* [band of sources]: the targets that a condition leaves; or NULL */
   int32_t *offsets;           /* [source][part], and the end */
   int32_t *targets;
   const int32_t *delays;

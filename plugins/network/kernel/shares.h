@@ -38,10 +38,6 @@ RV_INLINE RvTurn rv_age_turn(const RvTask *task, int part) {
   return turn;
 }
 
-typedef struct {
-  int first, end;
-} RvSpan;
-
 /* The targets, within their slice, of the synapses that a group takes from each row. */
 RV_INLINE RvSpan rv_own_targets(const RvTask *task, int part) {
   const RvCellsLayout *cells = &task->cells;

@@ -160,6 +160,10 @@ typedef struct {
 
 RV_DEVICE RvDrawnBatch rv_drawn_row(const RvTask *task, int source, int part) {
   RvSpan targets = rv_own_targets(task, part);
+  if (task->wiring.reach) {
+    targets.first = RV_MAX(targets.first, task->wiring.reach[source / RV_BAND].first);
+    targets.end = RV_MIN(targets.end, task->wiring.reach[source / RV_BAND].end);
+  }
   RvDrawnBatch batch = {rv_bernoulli_walk(&task->wiring.law, source, targets.first, targets.end), 0,
                         0};
   return batch;
@@ -261,6 +265,11 @@ RV_DEVICE RvRing rv_ring(const RvTask *task, int step) {
   RvRing ring = {slots, task->wiring.ring_stride, step % slots, task->wiring.min_delay};
   return ring;
 }
+
+/* Asks for all of a batch's cells before any is added to. */
+#define RV_PREFETCH_RING(address)                                                                  \
+  for (int k = 0; k < (ring.slots * ring.stride > RV_CACHED_CELLS ? batch.count : 0); k++)         \
+  RV_PREFETCH(address)
 
 RV_INLINE int32_t rv_ring_cell(RvRing ring, int32_t delay, int32_t target) {
   uint32_t slot = RV_MIN((uint32_t)delay - ring.min_delay, (uint32_t)ring.slots - 1) + ring.now;

@@ -1,9 +1,6 @@
 /* Passes over whole expressions. */
 #include "expr.h"
 
-/* No draw of the kernels' normal generator lies further out. */
-#define NORMAL_REACH 5.5
-
 static void visit(RvExpr *node, GHashTable *seen, GPtrArray *order) {
   if (!g_hash_table_add(seen, node))
     return;
@@ -51,70 +48,6 @@ RvExpr *rv_expr_replace(RvExpr *expr, RvExpr *part, RvExpr *with) {
   g_autoptr(GHashTable) table = g_hash_table_new(NULL, NULL);
   g_hash_table_insert(table, part, with);
   return rv_expr_substitute(expr, table);
-}
-
-typedef struct {
-  double low, high;
-} Range;
-
-static const Range anything = {-INFINITY, INFINITY};
-
-/* For an operation whose extremes lie at the ends of its arguments' ranges. */
-static Range over_corners(const RvExpr *node, const Range *args) {
-  Range range = {INFINITY, -INFINITY};
-  for (int corner = 0; corner < 1 << node->count; corner++) {
-    double point[3] = {0};
-    for (int k = 0; k < node->count; k++)
-      point[k] = corner >> k & 1 ? args[k].high : args[k].low;
-    double value = rv_expr_compute(node, point);
-    if (isnan(value))
-      return node->uses ? anything : (Range){value, value};
-    range = (Range){MIN(range.low, value), MAX(range.high, value)};
-  }
-  return range;
-}
-
-static Range range_of(const RvExpr *node, const Range *args, int count) {
-  static const Range draws[] = {{0, 1}, {-NORMAL_REACH, NORMAL_REACH}, {0, INFINITY}};
-  const RvFunction *function = node->thing;
-  if (!node->uses)
-    return over_corners(node, args);
-  if (node->type == RV_TYPE_BOOL)
-    return (Range){0, 1};
-  if (node->op == RV_OP_INDEX)
-    return (Range){0, count - 1};
-  if (node->op == RV_OP_DRAW)
-    return draws[((const RvDraw *)node->thing)->kind];
-  if (node->op == RV_OP_CALL && function->unary == fabs)
-    return (Range){0, MAX(-args[0].low, args[0].high)};
-  if (node->op == RV_OP_LOOKUP || (node->op == RV_OP_CALL && !function->rising) ||
-      (node->op == RV_OP_DIVIDE && args[1].low <= 0 && args[1].high >= 0))
-    return anything;
-  return over_corners(node, args);
-}
-
-void rv_expr_bound(RvExpr *expr, int count, double *low, double *high) {
-  g_autoptr(GPtrArray) nodes = rv_expr_walk(&expr, 1);
-  g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
-  g_autofree Range *ranges = g_new0(Range, nodes->len);
-  for (guint n = 0; n < nodes->len; n++) {
-    const RvExpr *node = nodes->pdata[n];
-    Range args[3] = {0};
-    for (int k = 0; k < node->count; k++)
-      args[k] = *(Range *)g_hash_table_lookup(known, node->args[k]);
-    ranges[n] = range_of(node, args, count);
-    g_hash_table_insert(known, nodes->pdata[n], &ranges[n]);
-  }
-  *low = ranges[nodes->len - 1].low;
-  *high = ranges[nodes->len - 1].high;
-}
-
-double rv_evaluate(RvExpr *expr) {
-  double low = expr->number;
-  double high = 0;
-  if (expr->op != RV_OP_NUMBER)
-    rv_expr_bound(expr, 0, &low, &high);
-  return low;
 }
 
 /* NULL if the node is not linear. A NULL among `slopes` marks an argument that is free of x. */

@@ -129,6 +129,8 @@ RvExpr *rv_expr_replace(RvExpr *expr, RvExpr *part, RvExpr *with);
 double rv_evaluate(RvExpr *expr);
 /* Bounds that hold for any index below `count` and any draw. They may be infinite. */
 void rv_expr_bound(RvExpr *expr, int count, double *low, double *high);
+/* FALSE only if it holds for no pair of those sources and targets. */
+gboolean rv_expr_may_hold(RvExpr *condition, int first_i, int end_i, int first_j, int end_j);
 /* Writes expr as slope*x + rest, where neither holds x. FALSE if it is not linear in x. */
 gboolean rv_expr_split(RvExpr *expr, RvExpr *x, RvExpr **slope, RvExpr **rest);
 /* The same to within rounding, but cheaper: constants are gathered, and divisions by them go. */

@@ -63,8 +63,7 @@ static gboolean build_groups(RvEngine *self, RvJob *job, GError **error) {
   RV_EACH (RvWiring, wiring, spec->projections) {
     rv_job_progress(job, "connect", (double)wiring->group.index / spec->projections->len);
     self->projections[wiring->group.index].wiring = wiring;
-    if (wiring->storage == RV_STORAGE_STORED)
-      rv_engine_store_synapses(self, &self->projections[wiring->group.index]);
+    rv_engine_connect(self, &self->projections[wiring->group.index]);
     self->memory = MAX(self->memory, wiring->searches ? wiring->max_delay : wiring->min_delay);
     if (!may_go_on(self, job, error))
       return FALSE;

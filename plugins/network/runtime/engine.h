@@ -34,7 +34,7 @@ typedef struct {
   RvWiring *wiring;
   int count; /* of stored synapses */
   int ring_slots;
-  RvBuffer *offsets, *targets;
+  RvBuffer *reach, *offsets, *targets;
   RvBuffer *sorted_delays, *by_delay[2];
   RvBuffer *column_offsets, *by_target[2];
 } RvWiringState;
@@ -138,7 +138,7 @@ void rv_engine_export_ring(RvEngine *self, const RvVariable *ring, void *bytes);
 void rv_engine_import_ring(RvEngine *self, const RvVariable *ring, const void *bytes);
 
 /* synapses.c */
-void rv_engine_store_synapses(RvEngine *self, RvWiringState *state);
+void rv_engine_connect(RvEngine *self, RvWiringState *state);
 
 /* listing.c */
 GArray *rv_engine_list_synapses(gpointer engine, int projection, int source_first, int source_count,

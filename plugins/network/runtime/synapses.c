@@ -3,6 +3,8 @@
 
 /* With more possible delays than this for each synapse, a row is sorted by comparison. */
 #define COUNTED_DELAYS 16
+/* With fewer candidates than this, it is not worth ruling some out. */
+#define MANY_CANDIDATES 1e6
 
 static gsize row_count(const RvEngine *self, const RvWiring *wiring) {
   return (gsize)wiring->source.count * self->parts;
@@ -183,7 +185,7 @@ static void measure_delays(RvEngine *self, RvWiringState *state) {
                 wiring->group.name, RV_DELAY_LIMIT);
 }
 
-void rv_engine_store_synapses(RvEngine *self, RvWiringState *state) {
+static void store(RvEngine *self, RvWiringState *state) {
   const RvWiring *wiring = state->wiring;
   gsize rows = row_count(self, wiring) + 1;
   double share =
@@ -212,4 +214,37 @@ void rv_engine_store_synapses(RvEngine *self, RvWiringState *state) {
     index_by_delay(self, state);
   if (wiring->on_post->len)
     index_by_target(self, state);
+}
+
+/* How many targets, counted from the first or from the last, none of a band's sources can reach. */
+static int count_unreached(const RvWiring *wiring, int band, gboolean from_last) {
+  int count = wiring->target.count, low = 0;
+  for (int high = count; low < high;) {
+    int tried = high - (high - low) / 2;
+    if (rv_expr_may_hold(wiring->filter, band * RV_BAND, (band + 1) * RV_BAND,
+                         from_last ? count - tried : 0, from_last ? count : tried))
+      high = tried - 1;
+    else
+      low = tried;
+  }
+  return low;
+}
+
+/* A rule that joins only neighbours then takes a time in step with its synapses. */
+static void find_reach(RvEngine *self, RvWiringState *state) {
+  const RvWiring *wiring = state->wiring;
+  int bands = RV_GROUPS(wiring->source.count, RV_BAND);
+  g_autofree RvSpan *reach = g_new(RvSpan, bands);
+  for (int band = 0; band < bands; band++)
+    reach[band] = (RvSpan){count_unreached(wiring, band, FALSE),
+                           wiring->target.count - count_unreached(wiring, band, TRUE)};
+  state->reach = rv_engine_allocate(self, bands * sizeof *reach, reach);
+}
+
+void rv_engine_connect(RvEngine *self, RvWiringState *state) {
+  const RvWiring *wiring = state->wiring;
+  if (wiring->filter->uses && wiring->expected > MANY_CANDIDATES)
+    find_reach(self, state);
+  if (wiring->storage == RV_STORAGE_STORED)
+    store(self, state);
 }

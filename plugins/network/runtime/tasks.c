@@ -80,6 +80,7 @@ static RvWiringLayout describe_wiring(const RvEngine *self, const RvWiring *wiri
       .ring_stride = rv_wiring_ring_stride(wiring),
       .end_row = wiring->source.count,
       .large = state->count > LARGE_PROJECTION,
+      .reach = data_of(state->reach),
       .offsets = data_of(state->offsets),
       .targets = data_of(state->targets),
       .delays = data_of(state->sorted_delays),
