@@ -18,10 +18,23 @@ static void free_trace(gpointer data) {
   g_free(trace);
 }
 
+static void free_weights(gpointer data) {
+  RvWeights *weights = data;
+  g_free(weights->projection);
+  g_array_unref(weights->sources);
+  g_array_unref(weights->targets);
+  g_array_unref(weights->values);
+  g_free(weights);
+}
+
 RvActivity *rv_activity_new(double dt, gint64 first_step, gint64 end_step) {
   RvActivity *activity = g_atomic_rc_box_new(RvActivity);
-  *activity = (RvActivity){dt, first_step, end_step, g_ptr_array_new_with_free_func(free_train),
-                           g_ptr_array_new_with_free_func(free_trace)};
+  *activity = (RvActivity){dt,
+                           first_step,
+                           end_step,
+                           g_ptr_array_new_with_free_func(free_train),
+                           g_ptr_array_new_with_free_func(free_trace),
+                           g_ptr_array_new_with_free_func(free_weights)};
   return activity;
 }
 
@@ -49,6 +62,7 @@ static void clear_activity(gpointer data) {
   RvActivity *activity = data;
   g_ptr_array_unref(activity->trains);
   g_ptr_array_unref(activity->traces);
+  g_ptr_array_unref(activity->weights);
 }
 
 void rv_activity_unref(RvActivity *activity) {
@@ -113,4 +127,42 @@ RvActivity *rv_activity_join(const RvActivity *earlier, const RvActivity *later,
     append_values(trace, later, first_step);
   }
   return joined;
+}
+
+static guint64 pair_at(const RvWeights *weights, guint k) {
+  return (guint64)g_array_index(weights->sources, guint32, k) << 32 |
+         g_array_index(weights->targets, guint32, k);
+}
+
+static guint find_pair(const RvWeights *weights, guint low, guint64 pair) {
+  for (guint high = weights->values->len; low < high && pair_at(weights, low) < pair;) {
+    guint middle = low + (high - low) / 2;
+    if (pair_at(weights, middle) < pair)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
+static gboolean is_of_projection(gconstpointer weights, gconstpointer name) {
+  return g_str_equal(((const RvWeights *)weights)->projection, name);
+}
+
+gboolean rv_activity_apply_weights(const RvActivity *activity, const RvProjection *projection,
+                                   GArray *synapses) {
+  guint index;
+  if (!g_ptr_array_find_with_equal_func(activity->weights, projection->name, is_of_projection,
+                                        &index))
+    return FALSE;
+  const RvWeights *weights = activity->weights->pdata[index];
+  for (guint k = 0, at = 0; k < synapses->len; k++) {
+    RvSynapse *synapse = &g_array_index(synapses, RvSynapse, k);
+    guint64 pair = (guint64)(projection->source_first + synapse->source) << 32 |
+                   (projection->target_first + synapse->target);
+    at = find_pair(weights, at, pair);
+    if (at < weights->values->len && pair_at(weights, at) == pair)
+      synapse->weight = g_array_index(weights->values, double, at++);
+  }
+  return TRUE;
 }

@@ -33,12 +33,20 @@ typedef struct {
   GArray *values;  /* double [step][neuron], in SI units */
 } RvTrace;
 
+/* The last weights that were recorded of a projection, by source and then target. */
+typedef struct {
+  char *projection;
+  GArray *sources, *targets; /* guint32, within their populations */
+  GArray *values;            /* double, in SI units */
+} RvWeights;
+
 /* What was recorded over the steps from first_step up to end_step. Immutable once handed on. */
 typedef struct {
   double dt; /* seconds */
   gint64 first_step, end_step;
-  GPtrArray *trains; /* RvSpikeTrain */
-  GPtrArray *traces; /* RvTrace */
+  GPtrArray *trains;  /* RvSpikeTrain */
+  GPtrArray *traces;  /* RvTrace */
+  GPtrArray *weights; /* RvWeights; only in a run that was read from a file */
 } RvActivity;
 
 RvActivity *rv_activity_new(double dt, gint64 first_step, gint64 end_step);
@@ -74,6 +82,10 @@ typedef struct {
   guint32 source, target; /* within the projection */
   double weight, delay;   /* SI units */
 } RvSynapse;
+
+/* Gives a projection's listed synapses the weights that the activity holds, if it holds any. */
+gboolean rv_activity_apply_weights(const RvActivity *activity, const RvProjection *projection,
+                                   GArray *synapses);
 
 /* A model built for a device. The public members never change. The functions may be called from
  * any worker thread, and take turns. */

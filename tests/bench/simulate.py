@@ -1,6 +1,6 @@
 """The simulator beside Brian 2's standalone C++ and NEST, and against its other targets.
 
-./dev bench simulate [speed|others|statistics|storage|start|scale|nest|mpi]... [options]
+./dev bench simulate [speed|others|whole|statistics|storage|start|scale|nest|mpi]... [options]
 
 Times are seconds in the simulation loop for each simulated second, the best of some runs.
 """
@@ -110,24 +110,84 @@ def speed(options: Options) -> None:
             compare(f"{name} {size} {options.precision}", run["pace"], paces)
 
 
+def build_in_brian(model: Report, folder: Path, threads: int) -> None:
+    """Have Brian write, compile and run its standalone program, unless it has before."""
+    if (folder / "main").exists():
+        return
+    brian = importlib.import_module("brian2")
+    brian.device.reinit()
+    brian.set_device("cpp_standalone", directory=str(folder), with_output=False)
+    single = model.get("precision") == "single"
+    brian.prefs.core.default_float_dtype = np.float32 if single else np.float64
+    brian.prefs.devices.cpp_standalone.openmp_threads = threads * (threads > 1)
+    brian.prefs.devices.cpp_standalone.extra_make_args_unix = [f"-j{os.cpu_count()}"]
+    importlib.import_module("brian_model").run_brian(model)
+
+
 def others(options: Options) -> None:
     """Models that are not benchmarks, and for which nothing was tuned."""
     seconds = 0.3
     for path in sorted((ROOT / "tests" / "bench" / "models").glob("*.yaml")):
+        model = {**yaml.safe_load(path.read_text()), "duration": f"{seconds}*second"}
         paces = []
         for threads in options.peer_threads:
             folder = PROGRAMS / f"{path.stem}-{threads}"
-            if not (folder / "main").exists():
-                brian = importlib.import_module("brian2")
-                brian.device.reinit()
-                brian.set_device("cpp_standalone", directory=str(folder), with_output=False)
-                brian.prefs.core.default_float_dtype = np.float32
-                brian.prefs.devices.cpp_standalone.openmp_threads = threads * (threads > 1)
-                brian.prefs.devices.cpp_standalone.extra_make_args_unix = [f"-j{os.cpu_count()}"]
-                model = {**yaml.safe_load(path.read_text()), "duration": f"{seconds}*second"}
-                importlib.import_module("brian_model").run_brian(model)
+            build_in_brian(model, folder, threads)
             paces.append(time_program(options, folder, "results/last_run_info.txt") / seconds)
         compare(path.stem, best(options, path, seconds)["pace"], paces)
+
+
+def job(size: int, seconds: float, projection: Report | None = None, **record: Any) -> Report:
+    cells = {"size": size, "equations": "dv/dt = (1.1 - v)/(30*ms) : 1", "method": "exact"}
+    cells |= {"threshold": "v > 1", "reset": "v = 0", "initial": {"v": "rand()"}}
+    projections = {"p": {"from": "c", "to": "c", "on_pre": "v += 1e-5", **(projection or {})}}
+    return {
+        "ranvier": 1,
+        "duration": f"{seconds}*second",
+        "populations": {"c": cells},
+        **({"projections": projections} if projection else {}),
+        "record": {"spikes": ["c"], **record},
+    }
+
+
+def jobs(scale: int) -> dict[str, Report]:
+    """Runs whose time goes on something other than stepping."""
+    size = 2000 * scale
+    random = {"connect": {"probability": 500 / size}, "weight": "1e-5*rand()"}
+    plastic = {"delay": "5*ms*rand()", "on_pre": "v += w; w *= 0.99", "on_post": "w *= 1.01"}
+    return {
+        "start-up": job(10 * scale, 0.001),
+        "random synapses": job(size, 0.001, {**random, "on_pre": "v += w", "storage": "stored"}),
+        "plastic, with delays": job(size, 0.001, random | plastic),
+        "a local condition": job(size, 0.001, {"connect": {"condition": "abs(i - j) < 50"}}),
+        "chance by distance": job(size, 0.001, {"connect": {"probability": "exp(-abs(i-j)/99)"}}),
+        "1,000 traces": job(1000, 0.2 * scale, traces={"c": ["v"]}),
+        "a long run's spikes": job(1000, 10 * scale),
+    }
+
+
+def whole(options: Options) -> None:
+    """Whole processes, both compiled before, at two sizes; and ours again from its saved run."""
+
+    def wall(*command: str | Path, folder: Path = ROOT) -> float:
+        times = []
+        for _ in range(options.repeats + 1):
+            begun = time.perf_counter()
+            subprocess.run(command, cwd=folder, check=True, capture_output=True)
+            times.append(time.perf_counter() - begun)
+        return min(times)
+
+    path, again = Path(SCRATCH.name, "job.yaml"), Path(SCRATCH.name, "again.h5")
+    simulate = [os.environ["RANVIER_CLI"], "simulate", "--force", "-o"]
+    for number, name in enumerate(jobs(1)):
+        for scale in (1, 10):
+            model, folder = jobs(scale)[name], PROGRAMS / f"job-{number}-{scale}"
+            path.write_text(yaml.safe_dump(model, sort_keys=False))
+            build_in_brian(model, folder, 1)
+            compare(
+                f"{name} x{scale}", wall(*simulate, OUTPUT, path), [wall("./main", folder=folder)]
+            )
+        print(f"{'':26} replayed {wall(*simulate, again, OUTPUT):.4f}")
 
 
 def spikes_of(population: str) -> tuple[Any, Any]:
@@ -223,7 +283,7 @@ def beside_nest(options: Options) -> None:
 
 
 def main() -> None:
-    listed = (speed, others, statistics, storage, start, scale, mpi)
+    listed = (speed, others, whole, statistics, storage, start, scale, mpi)
     parts = {part.__name__: part for part in listed}
     parts["nest"] = beside_nest
     parser = argparse.ArgumentParser(description=__doc__)

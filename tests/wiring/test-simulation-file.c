@@ -84,6 +84,17 @@ static void check_weights(const char *path, RvNetwork *network) {
   }
 }
 
+static void check_loaded_weights(const RvActivity *activity, RvNetwork *network) {
+  g_autoptr(GArray) learnt = rv_network_list_synapses(network, 0, 2, 9, 3, 5);
+  g_autoptr(GArray) loaded = g_array_copy(learnt);
+  for (guint k = 0; k < loaded->len; k++)
+    g_array_index(loaded, RvSynapse, k).weight = NAN;
+  g_assert_cmpuint(loaded->len, >, 0);
+  g_assert_true(rv_activity_apply_weights(
+      activity, &g_array_index(network->projections, RvProjection, 0), loaded));
+  assert_same_array(loaded, learnt);
+}
+
 static void test_holds_the_run(void) {
   g_autofree char *model = model_path(), *out = test_scratch("größe 1.h5");
   SIMULATE(model, out, "--seed", "3", NULL);
@@ -94,6 +105,7 @@ static void test_holds_the_run(void) {
   assert_same_activity(result->activity, expected);
   check_rates(out, expected->trains->pdata[1]);
   check_weights(out, network);
+  check_loaded_weights(result->activity, network);
 
   g_autofree char *again = test_scratch("again.h5");
   SIMULATE(out, again, NULL);

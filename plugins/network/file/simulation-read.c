@@ -5,6 +5,8 @@
 
 /* Other simulators' files give no step, so their times are kept to a microsecond. */
 #define FOREIGN_DT 1e-6
+/* The weights of a larger projection are not loaded. */
+#define WEIGHT_LIMIT 50000000
 
 typedef struct {
   RvJob *job;
@@ -149,6 +151,36 @@ static gboolean read_rates(Reader *reader, GError **error) {
   return TRUE;
 }
 
+static gboolean read_last_weights(Reader *reader, const char *projection, GError **error) {
+  g_autofree char *path = g_strconcat("weights/", projection, NULL);
+  g_auto(RvH5) group = rv_h5_get(reader->file, path);
+  g_auto(RvH5) data = rv_h5_get(group, "data");
+  hsize_t sizes[H5S_MAX_RANK] = {0};
+  if (rv_h5_get_shape(data, sizes) != 2 || !sizes[0] || !sizes[1] || sizes[1] > WEIGHT_LIMIT)
+    return TRUE;
+  g_autoptr(GArray) sources =
+      rv_h5_read_array(group, "source_node_id", H5T_NATIVE_UINT32, sizes[1]);
+  g_autoptr(GArray) targets =
+      rv_h5_read_array(group, "target_node_id", H5T_NATIVE_UINT32, sizes[1]);
+  g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(double));
+  if (!sources || !targets || sources->len != sizes[1] || targets->len != sizes[1] ||
+      !rv_h5_read_box(data, H5T_NATIVE_DOUBLE, (hsize_t[]){sizes[0] - 1, 0},
+                      (hsize_t[]){1, sizes[1]}, g_array_set_size(values, sources->len)->data))
+    return rv_fail(error, "%s: /%s is damaged", reader->path, path);
+  RvWeights weights = {unescape(projection), g_steal_pointer(&sources), g_steal_pointer(&targets),
+                       g_steal_pointer(&values)};
+  g_ptr_array_add(reader->activity->weights, g_memdup2(&weights, sizeof weights));
+  return TRUE;
+}
+
+static gboolean read_weights(Reader *reader, GError **error) {
+  g_auto(GStrv) projections = rv_h5_list(reader->file, "weights");
+  for (char **projection = projections; *projection; projection++)
+    if (!read_last_weights(reader, *projection, error))
+      return FALSE;
+  return TRUE;
+}
+
 static gboolean read_activity(Reader *reader, RvDocument *into, GError **error) {
   if (!reader->ours) {
     into->activity = reader->activity = rv_activity_new(FOREIGN_DT, 0, 0);
@@ -160,7 +192,8 @@ static gboolean read_activity(Reader *reader, RvDocument *into, GError **error) 
   if (!(dt > 0 && isfinite(dt) && first >= 0 && first <= end && end < 0x1p53))
     return rv_fail(error, "%s: /spikes lacks a valid dt, first_step or end_step", reader->path);
   into->activity = reader->activity = rv_activity_new(dt, (gint64)first, (gint64)end);
-  return read_trains(reader, error) && read_traces(reader, error) && read_rates(reader, error);
+  return read_trains(reader, error) && read_traces(reader, error) && read_rates(reader, error) &&
+         read_weights(reader, error);
 }
 
 static gboolean read_table(Reader *reader, RvModel *model, const char *table, GError **error) {

@@ -26,7 +26,8 @@ typedef struct {
   GArray *bands;
   float *rates;
   const char *weight_unit;
-  int left_out; /* projections whose weights have another unit */
+  int left_out;      /* projections whose weights have another unit */
+  gboolean unlearnt; /* a saved run lacks the last weights of a plastic projection */
 } Matrix;
 
 static void matrix_clear(Matrix *matrix) {
@@ -54,6 +55,9 @@ static void add_projection(Matrix *matrix, int index) {
     matrix->left_out++;
     return;
   }
+  g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(RvSynapse));
+  matrix->unlearnt |= shows_weight && projection->plastic && survey->saved &&
+                      !rv_activity_apply_weights(survey->saved, projection, none);
   Patch patch = {
       index, projection,
       place_slice(matrix, projection->source, projection->source_first, projection->source_count),
@@ -77,6 +81,9 @@ static Matrix plan_matrix(const RvJob *job, const RvScene *scene) {
                      .quantity = (Quantity)rv_job_number(job, &params[PARAM_SHOW]),
                      .all_sources = {G_MAXINT, 0},
                      .all_targets = {G_MAXINT, 0}};
+  const RvActivity *activity = scene->document->activity;
+  if (activity && activity->end_step > 0 && rv_network_get_step(survey->network) == 0)
+    survey->saved = activity;
   const char *wanted = rv_job_text(job, &params[PARAM_PROJECTION]);
   for (guint k = 0; k < survey->network->projections->len; k++) {
     const RvProjection *projection = &g_array_index(survey->network->projections, RvProjection, k);
@@ -160,6 +167,8 @@ static void write_caption(RvPlot *plot, const Matrix *matrix) {
   if (matrix->left_out)
     g_string_append_printf(text, "%sProjections in other units, not shown: %d",
                            text->len ? ". " : "", matrix->left_out);
+  if (matrix->unlearnt)
+    g_string_append_printf(text, "%sPlastic weights as at the start", text->len ? ". " : "");
   if (text->len)
     rv_plot_set_message(plot, "%s", text->str);
 }

@@ -62,6 +62,8 @@ static void add_tile(const Survey *survey, const Patch *patch, Span sources, Spa
   g_autoptr(GArray) synapses = rv_network_list_synapses(
       survey->network, patch->index, sources.first - patch->sources.first, length(sources),
       targets.first - patch->targets.first, length(targets));
+  if (survey->saved)
+    rv_activity_apply_weights(survey->saved, patch->projection, synapses);
   int shift = g_bit_nth_lsf(survey->cell, -1), columns = survey_count(survey, survey->targets);
   for (guint k = 0; k < synapses->len; k++) {
     const RvSynapse *synapse = &g_array_index(synapses, RvSynapse, k);

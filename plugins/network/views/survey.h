@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
   RvNetwork *network;
+  const RvActivity *saved; /* of a run that the network has not made itself, or NULL */
   GArray *patches;
   Quantity quantity;
   Span all_sources, all_targets; /* of the patches */
