@@ -23,6 +23,8 @@ static char *write_crowded(const char *storage) {
                                "  slow: {from: 'cells[:99]', to: 'cells[33:]', storage: stored,\n"
                                "         connect: {probability: 0.1}, on_pre: v += 0.001,\n"
                                "         delay: {uniform: [0*ms, 5*ms]}}\n"
+                               "  ordered: {from: 'cells[:99]', to: cells, storage: stored,\n"
+                               "            connect: {probability: 0.1}, on_pre: g = g/2 + i/1000}\n"
                                "  searched:");
   return edit(more, "stored", storage);
 }
@@ -80,6 +82,13 @@ static void test_serial_order_is_explained(void) {
   }
 }
 
+static void test_serial_order(void) {
+  g_autofree char *text = read_model("tests/network/models/operators.yaml");
+  g_autofree char *by_target = edit(text, "a -= 0.002", "a = a/2 + i/100");
+  g_autofree char *by_source = edit(by_target, "credit_pre += w*j", "credit_pre = credit_pre/2 + j");
+  check_against_parts(by_source, 400, 1e-11);
+}
+
 static void test_launches_in_a_step(void) {
   const struct {
     const char *path;
@@ -116,6 +125,7 @@ int main(int argc, char **argv) {
   g_test_add_data_func("/wide/procedural", "procedural", test_storage);
   g_test_add_func("/wide/resume", test_resume);
   g_test_add_func("/wide/serial-order-is-explained", test_serial_order_is_explained);
+  g_test_add_func("/wide/serial-order", test_serial_order);
   g_test_add_func("/wide/launches-in-a-step", test_launches_in_a_step);
   g_test_add_func("/wide/term-out-of-range", test_term_out_of_range);
   return g_test_run();

@@ -22,6 +22,7 @@ typedef struct {
   const char *name;
   GPtrArray *block, *arrive;
   GPtrArray *open; /* inboxes that a later block empties, and that this one may use too */
+  const RvCells *firing; /* whose spikes run it, or NULL */
 } Pathway;
 
 static gboolean is_whole(RvExpr *expr) {
@@ -99,20 +100,21 @@ static const char *find_obstacle(const Pathway *self, const RvStore *store) {
              : NULL;
 }
 
+static void note_serial(const Pathway *self, const char *subject, const char *reason) {
+  const RvGroup *group = &self->wiring->group;
+  char *note = g_strdup_printf("The %s of '%s' runs in serial order, because '%s' %s.", self->name,
+                               group->name, subject, reason);
+  g_ptr_array_add(group->spec->notes, rv_source_keep(group->spec->source, note));
+}
+
 static gboolean may_be_atomic(const Pathway *self) {
-  RvGroup *group = &self->wiring->group;
   RV_EACH (RvStore, store, self->block) {
     const char *obstacle = store->target->side == RV_SIDE_OWN ? NULL : find_obstacle(self, store);
-    if (!obstacle)
-      continue;
-    const RvVariable *variable = find_impact(self->wiring, store).target->thing;
-    g_ptr_array_add(
-        group->spec->notes,
-        rv_source_keep(group->spec->source,
-                       g_strdup_printf("The %s of '%s' cannot be atomic, and runs in serial order: "
-                                       "'%s' %s.",
-                                       self->name, group->name, variable->name, obstacle)));
-    return FALSE;
+    if (obstacle) {
+      const RvVariable *variable = find_impact(self->wiring, store).target->thing;
+      note_serial(self, variable->name, obstacle);
+      return FALSE;
+    }
   }
   return TRUE;
 }
@@ -224,6 +226,8 @@ static void post_block(const Pathway *self) {
 }
 
 static void post_pathway(const Pathway *self) {
+  if (self->block->len && self->firing && self->firing->fires_twice)
+    note_serial(self, self->firing->group.name, "lists a neuron twice in one step");
   if (may_be_atomic(self))
     post_block(self);
   RV_EACH (RvStore, store, self->block) {
@@ -239,7 +243,7 @@ void rv_post_to_inboxes(RvSpec *spec) {
   for (guint k = spec->projections->len; k-- > 0;) {
     RvWiring *wiring = spec->projections->pdata[k];
     post_pathway(&(Pathway){wiring, "summed variable", wiring->sum, wiring->sum_arrives, none});
-    post_pathway(&(Pathway){wiring, "on_pre", wiring->on_pre, wiring->pre_arrives, open});
-    post_pathway(&(Pathway){wiring, "on_post", wiring->on_post, wiring->post_arrives, none});
+    post_pathway(&(Pathway){wiring, "on_pre", wiring->on_pre, wiring->pre_arrives, open, wiring->source.cells});
+    post_pathway(&(Pathway){wiring, "on_post", wiring->on_post, wiring->post_arrives, none, wiring->target.cells});
   }
 }

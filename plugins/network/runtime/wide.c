@@ -41,12 +41,12 @@ static void cut_rows(RvSplit *split, const RvEngine *self, const RvTaskPlan *pla
   gboolean columns = plan->sweep == RV_SWEEP_INCOMING;
   double length = (double)self->projections[wiring->group.index].count /
                   MAX((columns ? task->cells : task->sources).count, 1) / split->ages;
-  if (plan->needs_one_part || plan->sweep == RV_SWEEP_CONNECT) {
+  if (plan->sweep == RV_SWEEP_CONNECT) {
     cut_by_target(split, task, 1);
   } else if (wiring->storage == RV_STORAGE_PROCEDURAL) {
-    split->pieces = MOST_PIECES;
+    split->pieces = plan->needs_one_part ? 1 : MOST_PIECES;
     cut_by_target(split, task, task->wiring.law.block_size);
-  } else if (!columns || !plan->ordered) {
+  } else if (!plan->needs_one_part && !(columns && plan->ordered)) {
     split->pieces = fit(length / PIECE, MOST_PIECES);
     if (plan->ordered)
       cut_by_target(split, task, 1);
