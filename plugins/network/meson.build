@@ -19,6 +19,7 @@ modules += {
     'language/statements.c', 'language/syntax.c', 'language/units.c', 'language/yaml.c',
     'codegen/hoist.c', 'codegen/inboxes.c', 'codegen/levels.c', 'codegen/plan.c',
     'codegen/printer.c', 'codegen/routine.c', 'codegen/script.c', 'codegen/share.c',
+    'codegen/walks.c',
     'runtime/arrays.c', 'runtime/build.c', 'runtime/checkpoint.c', 'runtime/controls.c',
     'runtime/history.c', 'runtime/listing.c', 'runtime/parts.c', 'runtime/pending.c',
     'runtime/ranks.c', 'runtime/run.c', 'runtime/synapses.c', 'runtime/tasks.c', 'runtime/traces.c',

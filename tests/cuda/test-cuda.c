@@ -142,7 +142,8 @@ int main(int argc, char **argv) {
   g_autofree char *stand_in = rv_prefix_path("tests/cuda/stand-in");
   g_setenv("LD_LIBRARY_PATH", stand_in, TRUE);
   g_test_add_func("/cuda/sort", test_sort);
-  add_each("/cuda/simulate/", "alpha currents gap-junctions hodgkin-huxley operators shunting stdp", test_simulate);
+  add_each("/cuda/simulate/", "alpha currents gap-junctions hodgkin-huxley operators shunting stdp",
+           test_simulate);
   add_each("/cuda/examples/", "adex brunel coba cobahh cuba microcircuit stdp",
            test_example_compiles);
   g_test_add_func("/cuda/faults/simulation", test_faults_in_a_simulation);

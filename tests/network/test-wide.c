@@ -19,13 +19,14 @@ static void test_model(gconstpointer name) {
 static char *write_crowded(const char *storage) {
   g_autofree char *precise = edit(mixed, "single", "double");
   g_autofree char *larger = edit(precise, "size: 300", "size: 2200");
-  g_autofree char *more = edit(larger, "  searched:",
-                               "  slow: {from: 'cells[:99]', to: 'cells[33:]', storage: stored,\n"
-                               "         connect: {probability: 0.1}, on_pre: v += 0.001,\n"
-                               "         delay: {uniform: [0*ms, 5*ms]}}\n"
-                               "  ordered: {from: 'cells[:99]', to: cells, storage: stored,\n"
-                               "            connect: {probability: 0.1}, on_pre: g = g/2 + i/1000}\n"
-                               "  searched:");
+  g_autofree char *more =
+      edit(larger, "  searched:",
+           "  slow: {from: 'cells[:99]', to: 'cells[33:]', storage: stored,\n"
+           "         connect: {probability: 0.1}, on_pre: v += 0.001,\n"
+           "         delay: {uniform: [0*ms, 5*ms]}}\n"
+           "  ordered: {from: 'cells[:99]', to: cells, storage: stored,\n"
+           "            connect: {probability: 0.1}, on_pre: g = g/2 + i/1000}\n"
+           "  searched:");
   return edit(more, "stored", storage);
 }
 
@@ -85,7 +86,8 @@ static void test_serial_order_is_explained(void) {
 static void test_serial_order(void) {
   g_autofree char *text = read_model("tests/network/models/operators.yaml");
   g_autofree char *by_target = edit(text, "a -= 0.002", "a = a/2 + i/100");
-  g_autofree char *by_source = edit(by_target, "credit_pre += w*j", "credit_pre = credit_pre/2 + j");
+  g_autofree char *by_source =
+      edit(by_target, "credit_pre += w*j", "credit_pre = credit_pre/2 + j");
   check_against_parts(by_source, 400, 1e-11);
 }
 

@@ -21,7 +21,7 @@ typedef struct {
   RvWiring *wiring;
   const char *name;
   GPtrArray *block, *arrive;
-  GPtrArray *open; /* inboxes that a later block empties, and that this one may use too */
+  GPtrArray *open;       /* inboxes that a later block empties, and that this one may use too */
   const RvCells *firing; /* whose spikes run it, or NULL */
 } Pathway;
 
@@ -243,7 +243,9 @@ void rv_post_to_inboxes(RvSpec *spec) {
   for (guint k = spec->projections->len; k-- > 0;) {
     RvWiring *wiring = spec->projections->pdata[k];
     post_pathway(&(Pathway){wiring, "summed variable", wiring->sum, wiring->sum_arrives, none});
-    post_pathway(&(Pathway){wiring, "on_pre", wiring->on_pre, wiring->pre_arrives, open, wiring->source.cells});
-    post_pathway(&(Pathway){wiring, "on_post", wiring->on_post, wiring->post_arrives, none, wiring->target.cells});
+    post_pathway(&(Pathway){wiring, "on_pre", wiring->on_pre, wiring->pre_arrives, open,
+                            wiring->source.cells});
+    post_pathway(&(Pathway){wiring, "on_post", wiring->on_post, wiring->post_arrives, none,
+                            wiring->target.cells});
   }
 }

@@ -5,12 +5,10 @@
  * its inputs, works on whole vectors and scatters the results; a cheap one is a scalar loop. */
 #include "../kernel/layout.h"
 #include "printer.h"
+#include "walks.h"
 
 #define CALL_OPERATIONS 15
 #define CHEAP_OPERATIONS 3
-
-/* How element k of a batch finds the index of one side. */
-typedef enum { ABSENT, SAME, RUN, PARTNERS, SYNAPSES, IN_RING } Access;
 
 static const char *const scalar_index[] = {"0",
                                            "neuron",
@@ -21,28 +19,6 @@ static const char *const scalar_index[] = {"0",
 static const char *const vector_index[] = {
     "rv_splat_int(0)", "rv_splat_int(neuron)", "rv_lanes() + (batch.first + v)",
     "rv_load_int(batch.partners + v)", "rv_load_int(batch.synapses + v)"};
-
-typedef struct {
-  const char *batches;
-  Access access[RV_SIDE_COUNT];
-} Walk;
-
-#define BATCHES(start) "for (RvBatch batch = " start "; rv_next_batch(&batch);)"
-static const Walk tiles = {
-    "for (RvTiles batch = rv_tiles(task, part, step); rv_next_tile(&batch);)", {RUN}};
-static const Walk fired = {BATCHES("rv_fired(a, task, part, step)"), {PARTNERS}};
-static const Walk sources = {BATCHES("rv_slice(&task->sources, part)"), {ABSENT, RUN}};
-static const Walk targets = {BATCHES("rv_slice(&task->cells, part)"),
-                             {ABSENT, ABSENT, RUN, IN_RING}};
-static const Walk alone = {BATCHES("rv_batches(0, 1, 1, 0, 0)"), {ABSENT, SAME, SAME}};
-static const Walk stored_row = {BATCHES("rv_stored_row(a, task, neuron, part)"),
-                                {RUN, SAME, PARTNERS}};
-static const Walk delayed_row = {BATCHES("rv_delayed_row(a, task, neuron, part, age)"),
-                                 {SYNAPSES, SAME, PARTNERS}};
-static const Walk column = {BATCHES("rv_column(task, neuron, part)"), {SYNAPSES, PARTNERS, SAME}};
-static const Walk drawn_row = {"for (RvDrawnBatch batch = rv_drawn_row(task, neuron, part); "
-                               "rv_next_drawn(task, &batch, room);)",
-                               {ABSENT, SAME, PARTNERS}};
 
 /* A value that is left in a local array for the sweep to use. */
 typedef struct {
@@ -55,7 +31,7 @@ typedef struct {
   RvPrinter printer;
   RvTaskPlan *task;
   const RvWiring *wiring; /* or NULL */
-  const Walk *walk;
+  const RvWalk *walk;
   Output outputs[4];
   GPtrArray *nodes;
   gboolean in_order, staged;
@@ -100,21 +76,6 @@ static void choose_outputs(Emitter *self) {
   }
 }
 
-static const Walk *choose_walk(const Emitter *self) {
-  RvSweep sweep = self->task->sweep;
-  if (!self->wiring)
-    return sweep == RV_SWEEP_FIRED ? &fired : &tiles;
-  if (sweep == RV_SWEEP_SOURCES || sweep == RV_SWEEP_TARGETS)
-    return sweep == RV_SWEEP_SOURCES ? &sources : &targets;
-  if (sweep == RV_SWEEP_SENDERS || sweep == RV_SWEEP_RECEIVERS)
-    return &alone;
-  if (sweep == RV_SWEEP_INCOMING)
-    return &column;
-  if (sweep == RV_SWEEP_CONNECT || self->wiring->storage == RV_STORAGE_PROCEDURAL)
-    return &drawn_row;
-  return sweep == RV_SWEEP_OUTGOING && self->wiring->searches ? &delayed_row : &stored_row;
-}
-
 static int compare_depths(gconstpointer a, gconstpointer b) {
   return (*(RvExpr *const *)a)->depth - (*(RvExpr *const *)b)->depth;
 }
@@ -142,9 +103,7 @@ static GPtrArray *list_nodes(const Emitter *self) {
   return nodes;
 }
 
-static gboolean is_contiguous(const Emitter *self) {
-  return self->walk == &tiles || self->walk == &sources || self->walk == &targets;
-}
+static gboolean is_contiguous(const Emitter *self) { return self->walk->kind <= RV_WALK_TARGETS; }
 
 /* Whether it is a variable of a synapse's source, which another part may own. */
 static gboolean is_foreign(const RvExpr *node) {
@@ -180,10 +139,11 @@ static void study(Emitter *self) {
     RvSide side = store->target->side;
     if (is_inbox(store->target))
       continue;
-    task->ordered |= side != RV_SIDE_OWN && !is_contiguous(self) && self->walk != &alone;
+    task->ordered |=
+        side != RV_SIDE_OWN && !is_contiguous(self) && self->walk->kind != RV_WALK_ALONE;
     task->needs_one_part |= is_foreign(store->target);
     self->in_order |=
-        self->walk->access[side] == SAME || (side != RV_SIDE_OWN && self->wiring->repeats);
+        self->walk->access[side] == RV_AT_SAME || (side != RV_SIDE_OWN && self->wiring->repeats);
   }
   self->in_order = (self->in_order || task->needs_one_part) && !is_contiguous(self);
   self->staged = !is_contiguous(self) && !self->in_order && task->operations > CHEAP_OPERATIONS &&
@@ -201,12 +161,12 @@ static const char *address(Emitter *self, RvExpr *leaf, const char *index) {
 static gboolean is_gathered(const Emitter *self, const RvExpr *node) {
   if (!self->staged || node->op != RV_OP_VARIABLE)
     return FALSE;
-  Access access = self->walk->access[node->side];
-  return access != SAME && (access != RUN || rv_variable_stride(node->thing) > 1);
+  RvAccess access = self->walk->access[node->side];
+  return access != RV_AT_SAME && (access != RV_AT_RUN || rv_variable_stride(node->thing) > 1);
 }
 
 static const char *declare_array(Emitter *self, const char *type, const char *name) {
-  int count = self->walk == &tiles ? RV_TILE : RV_ROOM;
+  int count = self->walk->kind == RV_WALK_TILES ? RV_TILE : RV_ROOM;
   gboolean doubles = g_str_equal(type, "double") ||
                      (g_str_equal(type, "real") && !self->task->group->spec->single);
   DECLARE("RV_ARRAY(%s, %s, %d, %d);", type, name, count, self->task->scratch);
@@ -217,14 +177,14 @@ static const char *declare_array(Emitter *self, const char *type, const char *na
 static void emit_draw(Emitter *self, RvExpr *node) {
   static const char *const laws[] = {"rv_uniform", "rv_normal", "rv_poisson"};
   const RvDraw *draw = node->thing;
-  const Access *access = self->walk->access;
+  const RvAccess *access = self->walk->access;
   const char *out = declare_array(self, "float", rv_print_name(&self->printer, 'r', node));
   const char *key = rv_print_binding(&self->printer, node);
   const char *mean =
       node->count ? rv_print_operand(&self->printer, node->args[0], RV_TYPE_WIDE) : "0";
   /* A synapse is known by its two neurons, however it is stored, unless they are joined twice. */
-  Access own = !self->wiring || self->wiring->repeats ? access[RV_SIDE_OWN] : ABSENT;
-  if (self->walk == &tiles)
+  RvAccess own = !self->wiring || self->wiring->repeats ? access[RV_SIDE_OWN] : RV_AT_ABSENT;
+  if (self->walk->kind == RV_WALK_TILES)
     LINE("    RV_DRAW_TILE(%s, %s, %s, (float)%s, batch.first)", out, laws[draw->kind], key, mean);
   else
     LINE("    RV_DRAW_BATCH(%s, %s, %s, (float)%s, %s, %s, %s, %s)", out, laws[draw->kind], key,
@@ -240,7 +200,7 @@ static void emit_gather(Emitter *self) {
     const char *name = declare_array(self, rv_stored_type_name(node->type),
                                      rv_print_name(&self->printer, 'g', node));
     LINE("      %s[k] = %s;", name, address(self, node, NULL));
-    if (self->walk == &column && node->side == RV_SIDE_OWN &&
+    if (self->walk->kind == RV_WALK_COLUMN && node->side == RV_SIDE_OWN &&
         !((const RvVariable *)node->thing)->field)
       LINE("      RV_PREFETCH(&%s);", address(self, node, "batch.synapses[k + RV_AHEAD]"));
   }
@@ -320,7 +280,7 @@ static const char *check_value(Emitter *self, const RvStore *store, const char *
       !(first || unseen))
     return "";
   return PRINT("      rv_check(a, part, step, %s%s, %s);\n",
-               self->walk == &tiles ? "batch.first + k >= task->cells.size || " : "",
+               self->walk->kind == RV_WALK_TILES ? "batch.first + k >= task->cells.size || " : "",
                first ? PRINT("%s == %s", value, value) : PRINT("%s - %s == 0", value, value),
                rv_print_operand(&self->printer, rv_number(group->spec->graph, variable->index),
                                 RV_TYPE_INT));
@@ -362,58 +322,22 @@ static void emit_batch(Emitter *self) {
          is_contiguous(self) ? "RV_FOR"
          : self->in_order    ? "RV_IN_ORDER"
                              : "RV_SCATTERED",
-         self->walk == &tiles ? "RV_TILE" : "batch.count");
+         self->walk->kind == RV_WALK_TILES ? "RV_TILE" : "batch.count");
   }
   emit_values(self);
   emit_stores(self);
 }
 
-/* The text around the loop over batches. */
-typedef struct {
-  const char *before, *after_batch, *after;
-} Frame;
-
-#define EACH_ROW "  RV_EACH_ROW(neuron)"
-#define EACH_SPIKE(start)                                                                          \
-  "  for (RvSpikeWalk spike = " start                                                              \
-  "; rv_next_spike(a, &spike);) {\n  const int neuron = spike.neuron;"
-
-static const Frame frames[] = {
-    [RV_SWEEP_FIRING] =
-        {"  RV_SHARED RvHeld held;\n  int count = 0, logged = rv_open_log(a, task, part, step);",
-         "    count = rv_hold(&held, count, batch.first, flags);\n"
-         "    if (count == RV_HELD_TILES || !batch.left)\n"
-         "      logged = rv_release(a, &task->cells, part, step, &held, count, logged), count = 0;",
-         "  rv_close_log(a, task, part, step, logged);"},
-    [RV_SWEEP_SYNAPSES] = {EACH_ROW},
-    [RV_SWEEP_OUTGOING] = {EACH_SPIKE("rv_source_spikes(task, part, step - age)"), NULL, "  }"},
-    [RV_SWEEP_INCOMING] = {EACH_SPIKE("rv_target_spikes(task, part, step)"), NULL, "  }"},
-    [RV_SWEEP_SENDERS] = {EACH_SPIKE("rv_source_spikes(task, part, step - task->wiring.min_delay)"),
-                          NULL, "  }"},
-    [RV_SWEEP_RECEIVERS] = {EACH_SPIKE("rv_target_spikes(task, part, step)"), NULL, "  }"},
-    [RV_SWEEP_CONNECT] = {EACH_ROW " {\n  int kept = 0;",
-                          "    kept = rv_store_row(a, task, part, neuron, &batch, keep, kept);",
-                          "  }"},
-    [RV_SWEEP_LIST] = {EACH_ROW, "    rv_list_row(a, neuron, &batch, keep, weights, delays);"},
-};
-
 static void emit_loops(Emitter *self) {
-  const Frame *frame = &frames[self->task->sweep];
-  gboolean outgoing = self->task->sweep == RV_SWEEP_OUTGOING;
-  if (self->walk == &drawn_row)
+  RvWalkKind kind = self->walk->kind;
+  if (kind == RV_WALK_DRAWN_ROW)
     declare_array(self, "int32_t", "room");
-  if (self->wiring && self->wiring->rings && (outgoing || self->walk == &targets))
+  if (self->wiring && self->wiring->rings &&
+      (self->task->sweep == RV_SWEEP_OUTGOING || kind == RV_WALK_TARGETS))
     DECLARE("const RvRing ring = rv_ring(task, step);");
-  if (outgoing && self->wiring->searches)
-    LINE("  RV_EACH_AGE(age)");
-  else if (outgoing)
-    LINE("  const int age = task->wiring.min_delay;");
-  if (outgoing && self->walk == &stored_row)
-    LINE("  rv_prefetch_rows(a, task, part, step - age);");
-  LINE("%s\n  %s {", frame->before ? frame->before : "", self->walk->batches);
+  rv_open_loops(self->body, self->task);
   emit_batch(self);
-  LINE("%s\n  }\n%s", frame->after_batch ? frame->after_batch : "",
-       frame->after ? frame->after : "");
+  rv_close_loops(self->body, self->task);
 }
 
 char *rv_emit_routine(RvTaskPlan *task) {
@@ -424,7 +348,7 @@ char *rv_emit_routine(RvTaskPlan *task) {
                   .wiring = task->group->is_projection ? (const RvWiring *)task->group : NULL,
                   .body = body};
   rv_printer_init(&self.printer, task);
-  self.walk = choose_walk(&self);
+  self.walk = rv_choose_walk(task);
   choose_outputs(&self);
   g_autoptr(GPtrArray) nodes = self.nodes = list_nodes(&self);
   study(&self);
