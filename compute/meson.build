@@ -9,7 +9,7 @@ dialect_text = custom_target(
 
 compute_sources = [dialect_text] + files(
   'buffer.c', 'device.c', 'linalg.c', 'pool.c', 'program.c', 'sequence.c', 'trust.c',
-  'cpu/backend.c', 'cpu/compiler.c')
+  'cpu/backend.c', 'cpu/compiler.c', 'cpu/memory.c')
 compute_kernels = files('self-test.kernel.c')
 compute_dependencies = [gio, gmodule, lapack, libm]
 

@@ -1,8 +1,8 @@
 #include "compute/cpu/compiler.h"
+#include "compute/cpu/memory.h"
 
 #include <sched.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #define ALIGNMENT 64
 #define HUGE_PAGE ((gsize)2 << 20)
@@ -36,14 +36,7 @@ static gboolean open_cpu(RvDevice *device, GError **error) {
 
 static void do_nothing(RvDevice *device) {}
 
-static gsize free_memory(RvDevice *device) {
-  static const char key[] = "MemAvailable:";
-  g_autofree char *text = NULL;
-  const char *line =
-      g_file_get_contents("/proc/meminfo", &text, NULL, NULL) ? strstr(text, key) : NULL;
-  return line ? g_ascii_strtoull(line + strlen(key), NULL, 10) * 1024
-              : (gsize)sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);
-}
+static gsize free_memory(RvDevice *device) { return rv_host_free_memory("/"); }
 
 #ifdef __x86_64__
 #define FLUSH_DENORMALS 0x8040U

@@ -1,5 +1,6 @@
 #include "tests/support/support.h"
 
+#include "compute/cpu/memory.h"
 #include "compute/linalg.h"
 #include "compute/program.h"
 
@@ -81,6 +82,17 @@ static void test_tasks_queue_in_order_with_the_rest(void) {
   g_assert_cmpstr(rv_buffer_fetch(job->device, to, sizeof text), ==, text);
 }
 
+static void test_free_memory_heeds_a_jobs_limit(void) {
+  g_autofree char *root = test_scratch("root");
+  g_free(test_write("root/proc/meminfo", "MemFree: 2 kB\nMemAvailable:   9 kB\n", -1));
+  g_free(test_write("root/proc/self/cgroup", "1:cpu:/other\n0::/job/step\n", -1));
+  g_free(test_write("root/sys/fs/cgroup/job/step/memory.max", "max\n", -1));
+  g_assert_cmpuint(rv_host_free_memory(root), ==, 9216);
+  g_free(test_write("root/sys/fs/cgroup/job/memory.max", "5000\n", -1));
+  g_free(test_write("root/sys/fs/cgroup/job/memory.stat", "active_anon 7\nanon 1200\n", -1));
+  g_assert_cmpuint(rv_host_free_memory(root), ==, 3800);
+}
+
 static void test_compiler_errors_are_reported(void) {
   g_autoptr(RvJob) job = test_job_new(1, NULL);
   g_autoptr(GError) error = NULL;
@@ -121,6 +133,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/pool/loops-nest", test_loops_nest);
   g_test_add_func("/device/buffers", test_buffers);
   g_test_add_func("/device/tasks-queue-in-order", test_tasks_queue_in_order_with_the_rest);
+  g_test_add_func("/device/free-memory", test_free_memory_heeds_a_jobs_limit);
   g_test_add_func("/device/compiler-errors", test_compiler_errors_are_reported);
   g_test_add_func("/linear-algebra", test_linear_algebra);
   return g_test_run();
