@@ -1,6 +1,24 @@
 /* What is measured on single spikes. */
 #include "runs.h"
 
+/* A CPU gathers slowly, but the channels lie in few blocks, whose rows it can shuffle. */
+RV_DEVICE void gather_rows(const float *x, rv_vi offsets, int first, int end, float *rows) {
+#if defined(RV_AVX512) || defined(RV_AVX2)
+  rv_vi blocks = offsets & -RV_WIDTH;
+  for (uint32_t left = (1U << RV_WIDTH) - 1; left;) {
+    int block = rv_pick_int(blocks, rv_lowest_bit(left));
+    rv_vi lanes = rv_select_int(blocks == block, offsets - block, rv_lanes() + RV_WIDTH);
+    for (int at = first * RV_WIDTH; at < end * RV_WIDTH; at += RV_WIDTH)
+      rv_store(rows + at, rv_bits_float(rv_shuffle(rv_float_bits(rv_load(x + block + at)),
+                                                   rv_float_bits(rv_load(rows + at)), lanes)));
+    left &= ~rv_bits(blocks == block);
+  }
+#else
+  for (int at = first * RV_WIDTH; at < end * RV_WIDTH; at += RV_WIDTH)
+    rv_store(rows + at, rv_gather(x + at, offsets));
+#endif
+}
+
 RV_KERNEL(rv_cut, RvCutArgs) {
   RV_SHARED float rows[(RV_WINDOW + RV_RUN) * RV_WIDTH];
   RV_SHARED float taps[RV_RUN * RV_WIDTH];
@@ -12,8 +30,7 @@ RV_KERNEL(rv_cut, RvCutArgs) {
 
   for (int channel = 0; channel < a->span; channel += RV_WIDTH) {
     rv_vi offsets = rv_load_int(a->offsets + event.section * a->span + channel);
-    for (int row = a->first_row; row < a->end_row + RV_RUN - 1; row++)
-      rv_store(rows + row * RV_WIDTH, rv_gather(x + row * RV_WIDTH, offsets));
+    gather_rows(x, offsets, a->first_row, a->end_row + RV_RUN - 1, rows);
     for (int row = a->first_row; row < a->end_row; row += RV_RUN) {
       Run run = run_zero();
       run_correlate(&run, rows + row * RV_WIDTH, RV_WIDTH, taps, RV_RUN);

@@ -29,7 +29,7 @@ typedef struct {
   RvDetector detector;
   RvMatcher *matcher;
   GArray *snippets;
-  RvHeap *store; /* of the snippets' values */
+  RvHeap *heap; /* of the snippets' values */
   /* By source, which is a template or, after those, a section's detections. */
   int *seen;
   double seconds;
@@ -104,7 +104,7 @@ static void keep_snippets(gpointer result, gpointer data) {
     if (round->seen[source]++ >= source_limit(round, source))
       continue;
     snippet.values =
-        rv_heap_add(round->store, snippet.values, sizeof(gint16) * RV_BASIS * round->stream->span);
+        rv_heap_add(round->heap, snippet.values, sizeof(gint16) * RV_BASIS * round->stream->span);
     g_array_append_val(round->snippets, snippet);
   }
   for (guint i = 0; i < haul->passed->len; i++)
@@ -199,15 +199,15 @@ static GArray *make_templates(const Round *round, const GPtrArray *clusters) {
   return templates;
 }
 
-static GArray *run_round(RvStream *stream, int number, const GArray *known, RvHeap *store,
+static GArray *run_round(RvStream *stream, int number, const GArray *known, RvHeap *heap,
                          GError **error) {
   RvJob *job = stream->job;
   g_autoptr(RvMatcher) matcher = rv_matcher_new(stream, known, FALSE);
   g_autoptr(GArray) snippets = g_array_new(FALSE, FALSE, sizeof(RvSnippet));
-  rv_heap_empty(store);
+  rv_heap_empty(heap);
   g_autofree int *seen = g_new0(int, matcher->count + stream->layout->section_count);
   int chunks = rv_stream_count_chunks(stream, round_seconds[number]);
-  Round round = {stream, {.either_sign = FALSE},         matcher, snippets, store,
+  Round round = {stream, {.either_sign = FALSE},         matcher, snippets, heap,
                  seen,   chunks * RV_CORE / stream->rate};
   rv_detector_init(&round.detector, stream, rv_setting(job, RV_SET_THRESHOLD),
                    rv_choice(job, RV_SET_POLARITY) == RV_POLARITY_BOTH);
@@ -233,9 +233,9 @@ static GArray *run_round(RvStream *stream, int number, const GArray *known, RvHe
 
 GVariant *rv_learn(RvStream *stream, GError **error) {
   g_autoptr(GArray) templates = g_array_new(FALSE, FALSE, sizeof(RvTemplate));
-  g_autoptr(RvHeap) store = rv_heap_new();
+  g_autoptr(RvHeap) heap = rv_heap_new();
   for (int number = 0; number < ROUNDS && stream->layout->count > 0; number++) {
-    GArray *next = run_round(stream, number, templates, store, error);
+    GArray *next = run_round(stream, number, templates, heap, error);
     if (!next)
       return NULL;
     g_array_unref(templates);

@@ -2,7 +2,7 @@
 
 #include "cluster.h"
 #include "detect.h"
-#include "drift.h"
+
 #include "numeric.h"
 #include "settings.h"
 

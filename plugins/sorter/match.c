@@ -204,38 +204,6 @@ static void matching_clear(Matching *work) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Matching, matching_clear)
 
-typedef struct {
-  Matching *work;
-  const int *chunks;
-  gpointer hauls[64];
-} Batch;
-
-static gboolean match_one(gpointer data, int index, int thread, GError **error) {
-  Batch *batch = data;
-  RvChunk *chunk = &batch->work->stream->chunks[thread];
-  if (!rv_chunk_load(chunk, (gint64)batch->chunks[index] * RV_CORE - RV_MARGIN, error))
-    return FALSE;
-  batch->hauls[index] = match_chunk(chunk, batch->work);
-  return TRUE;
-}
-
-static gboolean match_listed(Matching *work, const RvPass *pass, const int *chunks,
-                             GError **error) {
-  RvJob *job = work->stream->job;
-  gboolean ok = TRUE;
-  for (int first = 0, count; ok && first < pass->limit; first += count) {
-    Batch batch = {work, chunks + first};
-    count = MIN(pass->limit - first, (int)G_N_ELEMENTS(batch.hauls));
-    if (pass->stage)
-      rv_job_progress(job, pass->stage, pass->from + (pass->to - pass->from) * first / pass->limit);
-    ok = rv_job_for_each(job, count, match_one, &batch, error);
-    for (int i = 0; i < count; i++)
-      if (batch.hauls[i])
-        keep_spikes(batch.hauls[i], work);
-  }
-  return ok;
-}
-
 /* Matches the chunks from `first` to before `end`, or only those of them that are `chosen`. */
 static gboolean match_chunks(Matching *work, RvPass pass, int first, int end,
                              const gboolean *chosen, GError **error) {
@@ -252,7 +220,8 @@ static gboolean match_chunks(Matching *work, RvPass pass, int first, int end,
   for (int unit = 0; unit < matcher->count; unit++)
     choose_feature_sites(work->stream->layout, &matcher->templates[unit],
                          get_tally(work, unit)->features);
-  return match_listed(work, &pass, chunks, error);
+  pass.chunks = chunks, pass.visit = match_chunk, pass.gather = keep_spikes, pass.data = work;
+  return rv_stream_run(work->stream, &pass, error);
 }
 
 static gboolean show_so_far(const Matching *work, int chunks, GError **error) {

@@ -1,5 +1,5 @@
 /* Joining the parts of a unit that sections or a finer look have cut apart. */
-#include "api/order.h"
+
 #include "cluster.h"
 #include "detect.h"
 #include "graph.h"

@@ -34,33 +34,8 @@ void rv_orthonormalize(float *rows, int row_count, int columns) {
   }
 }
 
-/* Moves the values under the pivot, or with `or_equal` not over it, to the front. */
-static int partition(float *values, int count, float pivot, gboolean or_equal) {
-  int front = 0;
-  for (int i = 0; i < count; i++) {
-    float value = values[i];
-    values[i] = values[front];
-    values[front] = value;
-    front += or_equal ? !(value > pivot) : value < pivot;
-  }
-  return front;
-}
-
 float rv_quantile(float *values, int count, double fraction) {
-  int rank = MIN((int)(fraction * count), count - 1);
-  while (count > 0) {
-    float pivot = values[count / 2];
-    int front = partition(values, count, pivot, FALSE);
-    if (rank < front) {
-      count = front;
-      continue;
-    }
-    front += partition(values + front, count - front, pivot, TRUE);
-    if (rank < front)
-      return pivot;
-    values += front, count -= front, rank -= front;
-  }
-  return 0;
+  return count > 0 ? rv_select_rank(values, count, MIN((int)(fraction * count), count - 1)) : 0;
 }
 
 static int compare_keys(gconstpointer a, gconstpointer b, gpointer data) {

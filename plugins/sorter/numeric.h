@@ -1,11 +1,11 @@
 /* Small numerical tools on host arrays. Matrices are row-major. */
 #pragma once
 
+#include "api/order.h"
 #include "compute/device.h"
 #include "kernels.h"
 
 static inline float rv_square(float x) { return x * x; }
-#define RV_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 float rv_dot(const float *a, const float *b, int count);
 /* to += factor * from */

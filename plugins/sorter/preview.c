@@ -156,14 +156,8 @@ static void fill_residual(const RvStream *stream, const RvSpikes *spikes, RvPrev
   preview->signals[RV_SIGNAL_RESIDUAL] =
       g_memdup2(preview->signals[RV_SIGNAL_WHITENED],
                 sizeof(float) * preview->count * preview->channel_count);
-  gint64 first = 0;
-  for (gint64 end = spikes->count; first < end;) {
-    gint64 middle = (first + end) / 2;
-    if (spikes->times[middle] < preview->start - spikes->waveform_samples)
-      first = middle + 1;
-    else
-      end = middle;
-  }
+  gint64 first =
+      RV_BISECT(i, spikes->count, spikes->times[i] < preview->start - spikes->waveform_samples);
   for (gint64 i = first; i < spikes->count &&
                          spikes->times[i] < preview->start + preview->count + spikes->peak_sample;
        i++)

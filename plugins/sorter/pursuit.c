@@ -12,7 +12,7 @@
 #define COINCIDENCE_UM 50.0F
 #define CELL_ROWS 16
 /* The rows around its peak that a fit may read or change. */
-#define ROWS_BEFORE (RV_BEFORE + RV_RUN)
+#define ROWS_BEFORE (RV_BEFORE + 3 * RV_RUN / 2)
 #define ROWS_AFTER (RV_WINDOW - RV_BEFORE + 2 * RV_RUN)
 
 /* Templates that are to be explained are laid out in a chunk, each in a berth of its own. */

@@ -214,7 +214,8 @@ static gint64 scattering_stride(int count) {
   return stride;
 }
 
-gboolean rv_take_first_error(GError **errors, int count, GError **error) {
+/* Passes on the first of the errors that visits left, and frees the rest. TRUE if none. */
+static gboolean take_first_error(GError **errors, int count, GError **error) {
   gboolean none = TRUE;
   for (int i = 0; i < count; i++) {
     if (errors[i] && none) {
@@ -244,7 +245,7 @@ gboolean rv_stream_run(RvStream *stream, const RvPass *pass, GError **error) {
     for (int i = 0; i < count; i++)
       if (results[i])
         pass->gather(results[i], pass->data);
-    ok = rv_take_first_error(errors, count, error) && rv_job_check(stream->job, error);
+    ok = take_first_error(errors, count, error) && rv_job_check(stream->job, error);
   }
   return ok;
 }

@@ -94,7 +94,7 @@ static inline double rv_chunk_time(const RvChunk *chunk, int tick) {
 }
 
 /* A sweep over chunks. `visit` runs on any thread; `gather` takes over what it returned, if
- * anything, on one thread and in an order that does not depend on how many there are. */
+ * anything, while no visit runs and in an order that does not depend on how many there are. */
 typedef struct {
   const char *stage; /* for progress, which goes from `from` to `to`; or NULL */
   double from, to;
@@ -111,5 +111,3 @@ int rv_stream_count_chunks(const RvStream *stream, double seconds);
 /* Copies `count` rows of a signal into frames of `channels` values. */
 void rv_chunk_copy_rows(RvChunk *chunk, RvBuffer *signal, int first, int count, int channels,
                         float *frames);
-/* Passes on the first of the errors that parallel tasks left, and frees the rest. TRUE if none. */
-gboolean rv_take_first_error(GError **errors, int count, GError **error);
