@@ -1,11 +1,14 @@
 #include "api/document.h"
 
-#include "api/files.h"
+#include "api/folder.h"
 #include "api/plugin.h"
 #include "api/stream.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define MOST_SNIFFED 1000
+#define MOST_OFFERED 20
 
 RvDocument *rv_document_new(const char *path) {
   RvDocument *document = g_atomic_rc_box_new0(RvDocument);
@@ -87,22 +90,59 @@ gboolean rv_document_check_spared(const RvDocument *document, const char *output
   return TRUE;
 }
 
-static const RvFormat *find_reader(RvJob *job, const char *path) {
+static const RvFormat *find_best_match(const char *path, RvMatch least) {
   g_autoptr(GPtrArray) formats = rv_registry_list(RV_KIND_FORMAT);
   const RvFormat *best = NULL;
-  RvMatch best_match = RV_MATCH_NONE;
-  for (guint i = 0; i < formats->len; i++) {
+  for (guint i = 0; i < formats->len && least <= RV_MATCH_CONTENT; i++) {
     const RvFormat *format = ((const RvExtension *)formats->pdata[i])->table;
     RvMatch match = format->recognise ? format->recognise(path) : RV_MATCH_NONE;
-    if (match > best_match) {
+    if (match >= least) {
       best = format;
-      best_match = match;
+      least = match + 1;
     }
   }
+  return best;
+}
+
+static const RvFormat *find_reader(RvJob *job, const char *path) {
+  const RvFormat *best = find_best_match(path, RV_MATCH_GUESS);
   /* Any file can be flat binary, and a channel count says that this one is. */
   gboolean described =
       rv_settings_get(job->settings, "--channels") && g_file_test(path, G_FILE_TEST_IS_REGULAR);
   return !best && described ? rv_registry_find(RV_KIND_FORMAT, "flat") : best;
+}
+
+/* The networks and probes below a folder. Files that open as their folder are listed as that. */
+static GPtrArray *list_others(const char *path) {
+  g_autoptr(GPtrArray) files = RV_FIND_FILES(path, ".json", ".nir", ".prb");
+  GPtrArray *found = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+  for (guint i = 0; i < MIN(files->len, MOST_SNIFFED) && found->len < MOST_OFFERED; i++) {
+    if (!find_best_match(files->pdata[i], RV_MATCH_NAME))
+      continue;
+    g_autofree char *folder = g_path_get_dirname(files->pdata[i]);
+    if (!g_ptr_array_find_with_equal_func(found, folder, g_str_equal, NULL))
+      g_ptr_array_add(found,
+                      g_strdup(find_best_match(folder, RV_MATCH_NAME) ? folder : files->pdata[i]));
+  }
+  return found;
+}
+
+/* For a folder that no format claims: makes the document's path that of the one thing in it. */
+static const RvFormat *look_below(RvDocument *document, GError **error) {
+  g_autoptr(GPtrArray) found = list_others(document->path);
+  if (found->len == 1) {
+    g_free(document->path);
+    document->path = g_strdup(found->pdata[0]);
+    return find_best_match(document->path, RV_MATCH_NAME);
+  }
+  g_autofree char *names = found->len ? g_strjoinv("\n  ", (char **)found->pdata) : NULL;
+  if (names)
+    (void)rv_fail_usage(error, "%s: it holds several networks or probes. Name one, such as:\n  %s",
+                        document->path, names);
+  else
+    (void)rv_fail(error, "%s: the folder holds no recording, sorting or network that Ranvier reads",
+                  document->path);
+  return NULL;
 }
 
 static gboolean read_into(RvJob *job, const char *path, RvDocument *document, GError **error) {
@@ -114,15 +154,14 @@ static gboolean read_into(RvJob *job, const char *path, RvDocument *document, GE
   if (S_ISREG(status.st_mode) && status.st_size == 0)
     return rv_fail(error, "%s: the file is empty", path);
   const RvFormat *format = find_reader(job, path);
-  if (!format && S_ISDIR(status.st_mode))
-    return rv_fail(
-        error, "%s: the folder holds no recording, sorting or network that Ranvier reads", path);
+  if (!format && S_ISDIR(status.st_mode) && !(format = look_below(document, error)))
+    return FALSE;
   if (!format)
     return rv_fail(
         error,
         "%s: not a format that Ranvier reads; if it is flat binary, give --rate and --channels",
         path);
-  return format->open(job, path, document, error) &&
+  return format->open(job, document->path, document, error) &&
          rv_document_choose_recording(job, document, error);
 }
 

@@ -126,6 +126,21 @@ static void test_faults_are_named(void) {
   }
 }
 
+static void test_found_from_above(void) {
+  g_autoptr(RvJob) job = test_job_new(1, NULL);
+  g_autoptr(GError) error = NULL;
+  g_autofree char *top = test_scratch("");
+  g_free(test_write("a/b/circuit_config.json", "{\"networks\": {}}", -1));
+  g_free(test_write("a/b/config.json", "{\"network\": \"circuit_config.json\"}", -1));
+  g_assert_null(rv_open(job, top, &error));
+  assert_contains(error->message, "a/b/circuit_config.json: “networks” lists no nodes");
+  g_clear_error(&error);
+  g_free(test_write("c/graph.nir", "", -1));
+  g_assert_null(rv_open(job, top, &error));
+  assert_contains(error->message, "several networks");
+  assert_contains(error->message, "c/graph.nir");
+}
+
 static void test_sample_weights(void) {
   g_autofree char *path = test_shared("data/sonata/bmtk/point_450cells/config.circuit.json");
   if (!path)
@@ -163,6 +178,7 @@ int main(int argc, char **argv) {
   test_init(&argc, &argv);
   g_test_add_func("/sonata/intfire", test_intfire);
   g_test_add_func("/sonata/faults-are-named", test_faults_are_named);
+  g_test_add_func("/sonata/found-from-above", test_found_from_above);
   g_test_add_func("/sonata/sample-weights", test_sample_weights);
   g_test_add_func("/nir/refusals", test_nir_refusals);
   return g_test_run();
