@@ -28,7 +28,7 @@ import spikeinterface.core as si
 sys.path.append(str(Path(__file__).parents[1] / "peers"))
 files = importlib.import_module("format_files")
 
-SAMPLES, CHANNELS, PASSES = 122_880, 144, 3
+SAMPLES, CHANNELS, PASSES = 491_520, 144, 3
 Reader = Callable[[int, int], Any]
 
 

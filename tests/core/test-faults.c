@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { KILLED, DISK_FULL, READ_ONLY, FAULTS };
+enum { KILLED, DISK_FULL, READ_ONLY, FAULTS, NO_FAULT };
 
 typedef struct {
   const char *name, *command, *output, *format;
@@ -159,7 +159,7 @@ static void test_faults(gconstpointer data) {
   results[1] = replace(one, 1);
   g_assert_cmpstr(results[0], !=, results[1]);
   gint64 start = g_get_monotonic_time();
-  g_free(replace(one, 1));
+  g_assert_true(run_with_fault(one, 1, NO_FAULT, 0));
   gint64 usual_time = g_get_monotonic_time() - start;
   int stopped = 0;
   for (int point = 0; point < (g_test_thorough() ? 200 * FAULTS : one->points); point++) {

@@ -64,6 +64,9 @@ Trial *trial_new(void) {
   add_files(trial, trial->folder, "");
   add_files(trial, RV_SOURCE_DIR "/tests/fuzz/seeds", "");
   add_files(trial, RV_SOURCE_DIR "/tests/units/version-1", "phy");
+  /* Guessing a flat file's width is slow, and parses nothing. */
+  fixture_take(trial->folder, "phy/raw/recording.bin", fixture_frames(16, 4));
+  rv_settings_set(trial->job->settings, "--trust", "true");
   return trial;
 }
 
