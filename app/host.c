@@ -3,6 +3,7 @@
 #include "api/error.h"
 #include "api/order.h"
 #include "app/commands/commands.h"
+#include "app/crash-note.h"
 #include "config.h"
 
 #include <sys/resource.h>
@@ -64,7 +65,8 @@ static gboolean load_plugin(const char *path, gboolean in_own_folder, GError **e
   if (in_own_folder &&
       g_strv_contains((const char *const[]){RV_OWN_PLUGINS, NULL}, strrchr(path, '/') + 1))
     return register_plugin(path, G_MODULE_BIND_LAZY, error);
-  return survives_loading(path, error) && register_plugin(path, 0, error);
+  return survives_loading(path, error) && rv_crash_note_admit(path, error) &&
+         register_plugin(path, 0, error);
 }
 
 static GPtrArray *list_plugins(const char *folder) {

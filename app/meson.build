@@ -1,6 +1,6 @@
 app_sources = files(
   'commands/batch-task.c', 'commands/batch.c', 'commands/commands.c', 'commands/export.c',
-  'commands/info.c', 'commands/sort.c', 'curation-command.c', 'curation-edits.c',
+  'commands/info.c', 'commands/sort.c', 'crash-note.c', 'curation-command.c', 'curation-edits.c',
   'curation-journal.c', 'curation-step.c', 'curation.c', 'figure-command.c',
   'figure-parts.c', 'figure.c', 'host.c',
   'session-edit.c', 'session-files.c', 'session-network.c', 'session-painter.c',

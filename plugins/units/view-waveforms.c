@@ -5,8 +5,8 @@
 #define MAX_COMPARED 8U
 #define GALLERY_UNITS 48
 /* The least room for each, in points. */
-#define CELL_WIDTH 56
-#define CELL_HEIGHT 50
+#define CELL_WIDTH 50
+#define CELL_HEIGHT 36
 #define GALLERY_CHANNELS 8
 #define LASSO_BATCH 2048U
 

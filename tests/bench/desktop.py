@@ -25,6 +25,7 @@ TIMES = [
     ("ready", "Window ready", 1000),
     ("open", "The sorting open", 2000),
     ("select", "Select units, every view redrawn", 100),
+    ("wizard", "The wizard's next pair", 100),
     ("merge", "Merge", 200),
     ("split", "Split", 200),
     ("threshold", "Move the threshold, preview redrawn", 100),

@@ -5,8 +5,10 @@
 #include "api/files.h"
 #include "app/host.h"
 #include "ui/panel.h"
+#include "ui/units-pane.h"
 
 #define REPEATS 5
+#define LOOK_MS 300
 #define PAN_SECONDS 1.0
 
 static JsonObject *results;
@@ -66,6 +68,15 @@ static void time_curation(RvWindow *window, int round) {
   TIME("split", rv_session_edit(session, RV_EDIT_SPLIT));
 }
 
+/* As a user does who has looked at one pair for a moment. */
+static void time_wizard(RvWindow *window) {
+  const gint64 looking = g_get_monotonic_time();
+  WAIT_UNTIL(since(looking) > LOOK_MS);
+  driver_settle(window);
+  TIME("wizard",
+       rv_units_pane_move(driver_find(window, RV_TYPE_UNITS_PANE, NULL), RV_SIMILAR, RV_MOVE_NEXT));
+}
+
 typedef struct {
   RvPlotArea *area;
   double centre, width;
@@ -102,6 +113,8 @@ static void time_sorting(RvWindow *window, const char *path) {
   TIME("open", rv_window_open(window, path));
   for (int round = 0; round < REPEATS; round++)
     time_curation(window, round);
+  for (int round = 0; round < REPEATS; round++)
+    time_wizard(window);
   for (gsize page = 0; page < G_N_ELEMENTS(views); page++) {
     if (page > 0)
       TIME("page", driver_activate(window, "page(3)"));

@@ -1,4 +1,9 @@
 tests += {'name': 'work', 'sources': files('test-work.c')}
+tests += {
+  'name': 'crash-note',
+  'sources': files('test-crash-note.c'),
+  'depends': shared_module('crashing', 'crashing-plugin.c', name_prefix: '', dependencies: api),
+}
 
 if is_variable('ui')
   tests += {

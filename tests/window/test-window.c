@@ -83,6 +83,10 @@ static void export_figure(RvWindow *window, const char *action, const char *name
   assert_file_starts(path, start);
 }
 
+static void count_sortings(RvSession *session, guint changes, int *count) {
+  *count += changes & RV_PART_SORTING && rv_session_has(session, RV_PART_SORTING);
+}
+
 static void tune_and_sort(RvWindow *window) {
   driver_activate(window, "open-path(b'demo')");
   driver_settle(window);
@@ -92,9 +96,13 @@ static void tune_and_sort(RvWindow *window) {
   driver_settle(window);
   g_assert_cmpuint(get_document(window)->preview->detections->len, <, detections);
 
+  int shown = 0;
+  g_signal_connect(rv_window_get_session(window), "changed", G_CALLBACK(count_sortings), &shown);
   driver_click(driver_find(window, GTK_TYPE_BUTTON, "sort"), 0.5, 0.5);
   WAIT_UNTIL(get_document(window)->sorting);
   driver_settle(window);
+  g_signal_handlers_disconnect_by_data(rv_window_get_session(window), &shown);
+  g_assert_cmpint(shown, >, 1);
   const gint64 spikes = get_document(window)->sorting->spikes->count;
   driver_set_control(window, "threshold", "");
   driver_set_control(window, "highpass", "280,5");
