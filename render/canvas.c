@@ -7,7 +7,7 @@
 #include "render/texture.h"
 #include "render/theme.h"
 
-enum { MOST_SPRITES = 2048 };
+enum { MOST_SPRITES = 512 };
 
 /* A drawn text, and where its corner lies from the text's own point. */
 typedef struct {

@@ -72,11 +72,14 @@ RvWindow *driver_open_window(void) {
 }
 
 void driver_close_window(RvWindow *window) {
-  g_autoptr(RvWindow) last = g_object_ref(window);
+  RvSession *session = rv_window_get_session(window);
+  g_object_add_weak_pointer(G_OBJECT(session), (gpointer *)&session);
+  g_object_ref(window);
   gtk_window_close(GTK_WINDOW(window));
   if (gtk_widget_get_visible(GTK_WIDGET(window)))
     g_free(driver_answer("accept"));
-  WAIT_UNTIL(!gtk_widget_get_visible(GTK_WIDGET(window)) && !rv_work_is_pending());
+  g_object_unref(window);
+  WAIT_UNTIL(!session && !rv_work_is_pending());
 }
 
 static void collect(GtkWidget *widget, GType type, GPtrArray *found) {

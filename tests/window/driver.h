@@ -11,7 +11,7 @@ void driver_isolate(const char *home);
 void driver_init(void);
 
 RvWindow *driver_open_window(void);
-/* Agrees to any question about that. */
+/* Agrees to any question about that, and waits until the window's session is freed. */
 void driver_close_window(RvWindow *window);
 
 /* Runs the main loop until the condition holds, and fails if that takes minutes. */

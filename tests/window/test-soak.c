@@ -15,7 +15,7 @@
 #define LONGEST_PAUSE_MS 60
 #define HANG_SECONDS 60
 /* Libraries fill their caches in the first rounds. */
-#define WARMING_ROUNDS 4
+#define WARMING_ROUNDS 5
 #define MOST_GROWTH (8 << 20)
 
 static const char model[] =
