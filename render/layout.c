@@ -112,7 +112,11 @@ static GArray *x_ticks(const RvLayout *self) {
       rv_ticks_choose(seen.x0, seen.x1, length / (4 * em(self)), self->plot->x.flags);
   const double pitch = MAX(widest_label(self, trial) + 1.5 * em(self),
                            (self->surface->paper ? 3.5 : 4.5) * em(self));
-  return rv_ticks_choose(seen.x0, seen.x1, MAX(length / pitch, 3), self->plot->x.flags);
+  g_autoptr(GArray) ticks =
+      rv_ticks_choose(seen.x0, seen.x1, MAX(length / pitch, 3), self->plot->x.flags);
+  /* One tick alone tells no scale. */
+  return ticks->len > 1 ? g_steal_pointer(&ticks)
+                        : rv_ticks_choose(seen.x0, seen.x1, 6, self->plot->x.flags);
 }
 
 /* Of ticks too close for their labels, every second, third or so is kept. */

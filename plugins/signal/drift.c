@@ -93,6 +93,8 @@ static double add_estimate(RvPlot *plot, RvDevice *device, const RvSpikes *spike
 
 static RvPlot *draw_drift(RvJob *job, const RvScene *scene, GError **error) {
   const RvSpikes *spikes = scene->document->sorting->spikes;
+  if (spikes->unplaced)
+    return rv_plot_new_message("Drift cannot be shown without a probe's positions.");
   if (!spikes->positions && !spikes->drift)
     return rv_plot_new_message(
         "This sorting holds neither spike positions nor an estimate of drift.");
@@ -124,7 +126,7 @@ const RvView rv_drift_view = {.name = "drift",
 
 static RvPlot *draw_positions(RvJob *job, const RvScene *scene, GError **error) {
   const RvSpikes *spikes = scene->document->sorting->spikes;
-  if (!spikes->positions)
+  if (!spikes->positions || spikes->unplaced)
     return rv_plot_new_message("This sorting holds no spike positions.");
   RvPlot *plot = rv_plot_new(&scene->viewport, probe_axis(spikes, TRUE), probe_axis(spikes, FALSE));
   add_spikes(plot, job->device, scene, locate_on_probe(spikes));

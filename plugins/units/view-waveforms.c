@@ -215,10 +215,12 @@ static gboolean add_panel(RvPlot *plot, RvJob *job, const RvScene *scene, const 
 
 static gboolean add_lassoed(RvPlot *plot, RvJob *job, const RvScene *scene, const Panel *panel,
                             GError **error) {
-  RvUnit lassoed = get_lassoed(scene);
-  if (lassoed.count == 0 || !has_selection(scene) || !shows_spikes(job, scene))
+  if (scene->selection->spikes->len == 0 || !has_selection(scene) || !shows_spikes(job, scene))
     return TRUE;
-
+  g_autoptr(GArray) own = rv_unit_filter_spikes(panel->shown.unit, scene->selection->spikes, TRUE);
+  if (own->len == 0)
+    return TRUE;
+  const RvUnit lassoed = {.count = own->len, .spikes = (guint32 *)own->data};
   g_autofree float *mean = add_spikes(plot, job, scene, panel, &lassoed, RV_COLOUR_INK, error);
   if (mean)
     add_traces(plot, job->device, panel, mean, 1,
@@ -234,6 +236,8 @@ static RvPlot *new_comparison(const RvScene *scene, const Panel *panel) {
   RvPlot *plot =
       rv_plot_new(&scene->viewport, (RvAxis){"Across the probe", "µm", bounds.x0, bounds.x1},
                   padded_axis("Along the probe", "µm", bounds.y0, bounds.y1));
+  if (spikes->unplaced)
+    plot->x.label = plot->y.label = NULL;
   plot->x_bar = (RvScaleBar){"ms", panel->step * spikes->rate / 1000, 1};
   plot->y_bar = (RvScaleBar){rv_spikes_get_unit(spikes), panel->gain, layout->height / panel->gain};
   for (int c = 0; c < layout->count; c++) {
@@ -275,8 +279,9 @@ static RvPlot *draw(RvJob *job, const RvScene *scene, GError **error) {
   for (guint n = 0; n < panels->len; n++)
     if (!add_panel(plot, job, scene, &first[n], error))
       return NULL;
-  if (!add_lassoed(plot, job, scene, first, error))
-    return NULL;
+  for (guint n = 0; n < panels->len; n++)
+    if (!add_lassoed(plot, job, scene, &first[n], error))
+      return NULL;
   note_left_out(plot, scene, shown);
   return g_steal_pointer(&plot);
 }
