@@ -25,6 +25,7 @@ static const struct {
   const char *part, *with, *message;
 } faults[] = {
     {")/tau", ")/tua", "8:27: unknown name 'tua'; did you mean 'tau'?"},
+    {")/tau", ")/\xc2\xa0tua", "unknown name 'tua'"},
     {"threshold", "treshold", "10:5: unknown key 'treshold'; did you mean 'threshold'?"},
     {"2*mV", "2*exq(1)*mV", "9:17: unknown function 'exq'; did you mean 'exp'?"},
     {"to: cells", "to: cell", "15:9: unknown population 'cell'; did you mean 'cells'?"},

@@ -104,6 +104,8 @@ static GHashTable *load_columns(RvSpec *spec, const RvYaml *file) {
                               : g_build_filename(folder, file->text, NULL);
   g_autoptr(GError) error = NULL;
   g_autoptr(RvTable) table = spec->source->error ? NULL : rv_table_read(path, FILE_LIMIT, &error);
+  if (table && !rv_table_check_commas(table, &error))
+    g_clear_pointer(&table, rv_table_free);
   guint first = 0;
   while (table && first < table->rows->len && !holds_numbers(rv_table_get_row(table, first)))
     first++;

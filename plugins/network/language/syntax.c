@@ -1,5 +1,6 @@
 #include "syntax.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0" /* in equations that were copied from a paper */
 #define NESTING_LIMIT 200
 #define DEPTH_LIMIT 2000
 
@@ -34,15 +35,18 @@ gboolean rv_is_name(const char *text) {
 }
 
 static const char *skip_blanks(const char *at, gboolean *starts_line) {
-  for (*starts_line = FALSE; g_ascii_isspace(*at) || *at == '#' || *at == '\\';) {
+  for (*starts_line = FALSE;;) {
     if (*at == '\\')
       at += 1 + (at[1] == '\n');
     else if (*at == '#')
       at += strcspn(at, "\n");
-    else
+    else if (strncmp(at, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) == 0)
+      at += strlen(NO_BREAK_SPACE);
+    else if (g_ascii_isspace(*at))
       *starts_line |= *at++ == '\n';
+    else
+      return at;
   }
-  return at;
 }
 
 static void next(Parser *self) {

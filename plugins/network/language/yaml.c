@@ -1,5 +1,7 @@
 #include "source.h"
 
+#include "api/files.h"
+
 #include <yaml.h>
 
 #define DEPTH_LIMIT 32
@@ -34,11 +36,12 @@ static gboolean next_event(Loader *self) {
   if (!yaml_parser_parse(&self->parser, &self->event)) {
     const char *context = self->parser.context;
     rv_complain(RV_AT(node_at(self, RV_YAML_SCALAR, self->parser.problem_mark)),
-                "not valid YAML: %s%s%s%s", self->parser.problem, context ? " " : "",
+                "not valid YAML: %s%s%s%s%s", self->parser.problem, context ? " " : "",
                 context ? context : "",
                 context && strstr(context, "flow")
                     ? "; inside {} or [], quote text that holds brackets or commas"
-                    : "");
+                    : "",
+                rv_explain_blanks(self->source->model->text));
     return FALSE;
   }
   yaml_event_type_t type = self->event.type;
