@@ -23,6 +23,7 @@
 #define LEAST_EXTENT_UM 100.0F
 #define MOST_EXTENT_UM 50000.0F
 #define LEAST_DRIFT_UM 4.0F
+#define MOST_GLANCED_CHUNKS 400
 /* Of a longer recording half is enough, and still gives a bin to about each second. */
 #define WHOLLY_SURVEYED_SECONDS 300
 
@@ -255,7 +256,8 @@ GVariant *rv_estimate_drift(RvStream *stream, GError **error) {
   RvPass pass = {"Estimating drift",
                  0.02,
                  0.04,
-                 MAX(stream->chunk_count / 10, CLAMP(4096 / stream->layout->count, 20, 64)),
+                 CLAMP(stream->chunk_count / 10, CLAMP(4096 / stream->layout->count, 20, 64),
+                       MOST_GLANCED_CHUNKS),
                  mark_spikes,
                  NULL,
                  &survey};
@@ -264,7 +266,8 @@ GVariant *rv_estimate_drift(RvStream *stream, GError **error) {
   if (drift && (mode == RV_ON || drift->bins < 8 || range > LEAST_DRIFT_UM / 2)) {
     g_free(drift);
     pass.from = pass.to, pass.to = 0.15;
-pass.limit = MAX(stream->chunk_count / 2, rv_stream_count_chunks(stream, WHOLLY_SURVEYED_SECONDS));
+    pass.limit =
+        MAX(stream->chunk_count / 2, rv_stream_count_chunks(stream, WHOLLY_SURVEYED_SECONDS));
     drift = survey_chunks(&survey, &pass, &range, error);
   }
   rv_detector_clear(&survey.detector);
