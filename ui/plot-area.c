@@ -223,20 +223,26 @@ static void rv_plot_area_unmap(GtkWidget *widget) {
   GTK_WIDGET_CLASS(rv_plot_area_parent_class)->unmap(widget);
 }
 
-static void rv_plot_area_dispose(GObject *object) {
-  RvPlotArea *self = RV_PLOT_AREA(object);
+/* Here and not on disposal, since GTK 4.8 can keep a widget that was hidden with the focus in it. */
+static void rv_plot_area_unroot(GtkWidget *widget) {
+  RvPlotArea *self = RV_PLOT_AREA(widget);
   if (self->session)
     g_signal_handlers_disconnect_by_data(self->session, self);
   g_clear_pointer(&self->painter, rv_painter_free);
   g_clear_pointer(&self->plot, rv_plot_unref);
-  g_clear_pointer(&self->lasso, g_array_unref);
   g_clear_object(&self->session);
-  G_OBJECT_CLASS(rv_plot_area_parent_class)->dispose(object);
+  GTK_WIDGET_CLASS(rv_plot_area_parent_class)->unroot(widget);
+}
+
+static void rv_plot_area_finalize(GObject *object) {
+  g_array_unref(RV_PLOT_AREA(object)->lasso);
+  G_OBJECT_CLASS(rv_plot_area_parent_class)->finalize(object);
 }
 
 static void rv_plot_area_class_init(RvPlotAreaClass *class) {
   GtkWidgetClass *widget = GTK_WIDGET_CLASS(class);
-  G_OBJECT_CLASS(class)->dispose = rv_plot_area_dispose;
+  G_OBJECT_CLASS(class)->finalize = rv_plot_area_finalize;
+  widget->unroot = rv_plot_area_unroot;
   widget->map = rv_plot_area_map;
   widget->unmap = rv_plot_area_unmap;
   widget->size_allocate = rv_plot_area_size_allocate;

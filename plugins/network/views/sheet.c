@@ -62,7 +62,7 @@ static RvPlot *draw(RvJob *job, const RvScene *scene, GError **error) {
 
   RvPlot *plot = new_plot(scene, rows, columns);
   /* A power of two, so that the colours hold still while the network runs. */
-  plot->colour = (RvAxis){"Spikes", NULL, 0, exp2(ceil(log2(most))), RV_AXIS_INTEGER};
+  plot->colour = (RvAxis){"Spikes", NULL, 0, exp2f(ceilf(log2f(most))), RV_AXIS_INTEGER};
   const RvGrid grid = {counts, rows, columns, .extent = {-0.5, columns - 0.5, -0.5, rows - 0.5}};
   rv_plot_add_heatmap(plot, job->device, &grid, "Spikes");
   for (guint n = 0; n < scene->selection->neurons->len; n++) {
