@@ -279,7 +279,8 @@ static const char *check_value(Emitter *self, const RvStore *store, const char *
   if (variable->group != group || variable->type != RV_TYPE_REAL || !*variable->name ||
       !(first || unseen))
     return "";
-  return PRINT("      rv_check(a, part, step, %s%s, %s);\n",
+  return PRINT("      %s%s%s, %s);\n",
+               self->staged ? "RV_CHECK_BATCH(" : "rv_check(a, part, step, ",
                self->walk->kind == RV_WALK_TILES ? "batch.first + k >= task->cells.size || " : "",
                first ? PRINT("%s == %s", value, value) : PRINT("%s - %s == 0", value, value),
                rv_print_operand(&self->printer, rv_number(group->spec->graph, variable->index),
@@ -288,17 +289,17 @@ static const char *check_value(Emitter *self, const RvStore *store, const char *
 
 static void emit_stores(Emitter *self) {
   g_autoptr(GString) stores = g_string_new(NULL);
-  g_autoptr(GString) prefetches = g_string_new(NULL);
+  g_autoptr(GString) between = g_string_new(NULL); /* if staged, comes before the stores */
   for (guint k = 0; k < self->task->block->len; k++) {
     RvStore *store = self->task->block->pdata[k];
     const char *value = carry(self, store->value, store->target->type, PRINT("s%u", k));
-    g_string_append(stores, check_value(self, store, value));
+    g_string_append(self->staged ? between : stores, check_value(self, store, value));
     if (is_stored_early(self, store))
       continue;
     const char *cell = store->cell ? carry(self, store->cell, RV_TYPE_INT, PRINT("c%u", k)) : NULL;
     const char *place = address(self, store->target, cell);
     if (cell)
-      g_string_append_printf(prefetches, "    RV_PREFETCH_RING(&%s);\n", place);
+      g_string_append_printf(between, "    RV_PREFETCH_RING(&%s);\n", place);
     if (is_inbox(store->target))
       g_string_append_printf(stores, "      rv_add_%s(&%s, %s);\n", inbox_kind(store->target),
                              place, value);
@@ -306,7 +307,7 @@ static void emit_stores(Emitter *self) {
       g_string_append_printf(stores, "      %s %s %s;\n", place, store->adds ? "+=" : "=", value);
   }
   if (self->staged)
-    LINE("    }\n%s    RV_SCATTERED(k, batch.count) {", prefetches->str);
+    LINE("    }\n%s    RV_SCATTERED(k, batch.count) {", between->str);
   LINE("%s    }", stores->str);
 }
 

@@ -52,6 +52,15 @@ RV_INLINE void rv_check(const RvRunArgs *a, int part, int step, bool sound, int 
     *fault = found;
 }
 
+/* The same for each element k of a batch, in whole vectors. */
+#define RV_CHECK_BATCH(sound, variable)                                                            \
+  do {                                                                                             \
+    int unsound = 0;                                                                               \
+    RV_FOR_SUM (k, RV_ROUND_UP(batch.count, RV_WIDTH), unsound)                                    \
+      unsound += (k < batch.count) & !(sound);                                                     \
+    rv_check(a, part, step, !unsound, variable);                                                   \
+  } while (0)
+
 RV_DEVICE int rv_lowest_of_64(uint64_t bits) {
 #ifdef __CUDACC__
   return __ffsll((long long)bits) - 1;

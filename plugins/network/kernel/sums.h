@@ -10,7 +10,7 @@
 #define RV_SUM_BASE 0x1p42
 #define RV_SUM_UNIT 0x1p26    /* of the highest digit */
 #define RV_SUM_LARGEST 0x1p42 /* a term that is not under this makes the sum NaN */
-#define RV_SUM_TERMS (1 << 21)
+#define RV_SUM_TERMS 0x1p21
 #define RV_SUM_SPOILT ((int64_t)1 << 40)
 
 /* A warp need not wait for an atomic operation on memory that is known not to be its own. */

@@ -42,7 +42,7 @@ projections:
       b /= (i % 4) - 1.5
       m *= (i % 4) - 1
       q /= 1 + i % 2
-  adding_later:
+  topping_up:
     from: inputs
     to: cells[3:]
     connect: {condition: (2*i + j) % 7 == 0}
