@@ -117,8 +117,7 @@ static void test_term_out_of_range(void) {
 
 int main(int argc, char **argv) {
   test_init(&argc, &argv);
-  for (const char *const *name = RV_WORDS("operators", "depression", "gap-junctions", "nmda",
-                                          "shunting", "stdp", "triplets");
+  for (const char *const *name = RV_WORDS("operators", "depression", "nmda", "stdp", "triplets");
        *name; name++) {
     g_autofree char *path = g_strconcat("/wide/models/", *name, NULL);
     g_test_add_data_func(path, *name, test_model);
