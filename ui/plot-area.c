@@ -223,7 +223,7 @@ static void rv_plot_area_unmap(GtkWidget *widget) {
   GTK_WIDGET_CLASS(rv_plot_area_parent_class)->unmap(widget);
 }
 
-/* Here and not on disposal, since GTK 4.8 can keep a widget that was hidden with the focus in it. */
+/* Here and not on disposal, since a closed window's widgets are now and then kept by GTK 4.8. */
 static void rv_plot_area_unroot(GtkWidget *widget) {
   RvPlotArea *self = RV_PLOT_AREA(widget);
   if (self->session)
