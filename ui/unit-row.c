@@ -72,12 +72,7 @@ static void show_id(GtkInscription *cell, const RvUnitRow *row) {
   if (row->pair.id >= 0)
     g_string_append_printf(markup, "<span alpha='55%%'>%d +</span> ", row->pair.id);
   g_string_append_printf(markup, "%d", row->unit->id);
-  /* In GTK 4.8, gtk_inscription_set_markup() leaks the attributes. */
-  g_autoptr(PangoAttrList) attributes = NULL;
-  g_autofree char *text = NULL;
-  pango_parse_markup(markup->str, -1, 0, &attributes, &text, NULL, NULL);
-  gtk_inscription_set_text(cell, text);
-  gtk_inscription_set_attributes(cell, attributes);
+  gtk_inscription_set_markup(cell, markup->str);
 }
 
 static void show_cell(GtkInscription *cell, const RvUnitRow *row) {
@@ -97,10 +92,14 @@ static void show_cell(GtkInscription *cell, const RvUnitRow *row) {
   }
 }
 
+/* GTK 4.8 does not free these itself. */
+static void drop_attributes(GtkInscription *cell) { gtk_inscription_set_attributes(cell, NULL); }
+
 static void on_setup(GtkListItemFactory *factory, GtkListItem *item) {
   const RvUnitColumn *column = get_column(factory);
   GObject *cell = g_object_new(GTK_TYPE_INSCRIPTION, "xalign", is_numeric(column) ? 1.0 : 0.0,
                                "text-overflow", GTK_INSCRIPTION_OVERFLOW_ELLIPSIZE_END, NULL);
+  g_signal_connect(cell, "destroy", G_CALLBACK(drop_attributes), NULL);
   g_object_set_data(cell, "column", (gpointer)column);
   gtk_list_item_set_child(item, GTK_WIDGET(cell));
 }
