@@ -1,11 +1,9 @@
 #include "compute/cpu/compiler.h"
-#include "compute/cpu/memory.h"
+#include "compute/host.h"
 
 #include <sched.h>
-#include <sys/mman.h>
 
 #define ALIGNMENT 64
-#define HUGE_PAGE ((gsize)2 << 20)
 
 RvIsa rv_cpu_best_isa(void) {
 #ifdef __x86_64__
@@ -73,16 +71,11 @@ static void run_sequence(RvSequence *sequence) {
   }
 }
 
-static char *align_up(char *address, gsize alignment) {
-  return address + (-(guintptr)address & (alignment - 1));
-}
-
 static void allocate(RvAllocation *buffer) {
   gsize size = buffer->shown.size;
   buffer->allocation = g_malloc0(size + ALIGNMENT);
-  buffer->shown.data = align_up(buffer->allocation, ALIGNMENT);
-  if (size >= 2 * HUGE_PAGE)
-    madvise(align_up(buffer->allocation, HUGE_PAGE), size - HUGE_PAGE, MADV_HUGEPAGE);
+  char *aligned = (char *)buffer->allocation + -(guintptr)buffer->allocation % ALIGNMENT;
+  buffer->shown.data = rv_prefer_huge_pages(aligned, size);
 }
 
 static void release(RvAllocation *buffer) { g_free(buffer->allocation); }

@@ -1,5 +1,7 @@
 #include "compute/cpu/compiler.h"
 
+#include "compute/host.h"
+
 #include <glib/gstdio.h>
 #include <gmodule.h>
 
@@ -37,16 +39,11 @@ char *rv_cc_describe(RvDevice *device, RvProgramFlags flags, GError **error) {
                          options);
 }
 
-/* Adds each path that it makes to `made`, deepest first. */
-static gboolean write_file(const char *folder, const char *name, const char *text, GPtrArray *made,
-                           GError **error) {
+static gboolean write_file(const char *folder, const char *name, const char *text, GError **error) {
   g_autofree char *path = g_build_filename(folder, name, NULL);
   g_autofree char *parent = g_path_get_dirname(path);
   g_mkdir_with_parents(parent, 0700);
-  for (char *part = path; strcmp(part, folder) != 0; *strrchr(part, '/') = '\0')
-    g_ptr_array_add(made, g_strdup(part));
-  g_autofree char *file = g_build_filename(folder, name, NULL);
-  return g_file_set_contents_full(file, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, error);
+  return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, error);
 }
 
 static gboolean run_compiler(RvDevice *device, RvProgramFlags flags, const char *folder,
@@ -80,14 +77,11 @@ gboolean rv_cc_compile(RvDevice *device, const char *source, const RvHeader *hea
   g_autofree char *folder = g_dir_make_tmp("ranvier-XXXXXX", error);
   if (!folder)
     return FALSE;
-  g_autoptr(GPtrArray) made = g_ptr_array_new_with_free_func(g_free);
-  gboolean done = write_file(folder, "program.c", source, made, error);
+  gboolean done = write_file(folder, "program.c", source, error);
   for (; done && headers->name; headers++)
-    done = write_file(folder, headers->name, headers->text, made, error);
+    done = write_file(folder, headers->name, headers->text, error);
   done = done && run_compiler(device, flags, folder, path, error);
-  for (guint i = 0; i < made->len; i++)
-    g_remove(made->pdata[i]);
-  g_remove(folder);
+  rv_remove_tree(folder);
   return done;
 }
 

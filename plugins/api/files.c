@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <glib/gstdio.h>
 #include <unistd.h>
 
@@ -138,13 +137,4 @@ gboolean rv_path_is_within(const char *path, const char *place) {
   if (!inner || !outer || !g_str_has_prefix(inner, outer))
     return FALSE;
   return inner[strlen(outer)] == '\0' || inner[strlen(outer)] == G_DIR_SEPARATOR;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-  g_remove(path);
-  return 0;
-}
-
-void rv_remove_tree(const char *path) {
-  nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/job.h"
+#include "compute/host.h"
 
 #include <json-glib/json-glib.h>
 
@@ -58,6 +59,3 @@ gboolean rv_output_reserve(const RvOutput *output, guint64 size, GError **error)
 gboolean rv_output_commit(RvOutput *output, GError **error);
 /* The same, and tells the user where an earlier folder was kept. */
 gboolean rv_output_commit_folder(RvOutput *output, RvJob *job, GError **error);
-
-/* Removes a file, or a folder and all in it. Links are not followed. */
-void rv_remove_tree(const char *path);

@@ -1,6 +1,6 @@
 #include "tests/support/support.h"
 
-#include "compute/cpu/memory.h"
+#include "compute/host.h"
 #include "compute/linalg.h"
 #include "compute/program.h"
 

@@ -1,6 +1,11 @@
-#include "compute/cpu/memory.h"
+#include "compute/host.h"
 
+#include <ftw.h>
+#include <glib/gstdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+#define HUGE_PAGE (2UL << 20)
 
 /* The rest of the first line of a file that starts with `key`, or NULL. */
 static char *read_entry(const char *folder, const char *name, const char *key) {
@@ -35,4 +40,20 @@ gsize rv_host_free_memory(const char *root) {
   g_autofree char *group = read_entry(root, "proc/self/cgroup", "0::");
   gsize room = group ? measure_room(root, group) : G_MAXSIZE;
   return MIN(available, room);
+}
+
+void *rv_prefer_huge_pages(void *memory, gsize size) {
+  gsize skipped = -(guintptr)memory % HUGE_PAGE;
+  if (size >= skipped + HUGE_PAGE)
+    madvise((char *)memory + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+  return memory;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
+  g_remove(path);
+  return 0;
+}
+
+void rv_remove_tree(const char *path) {
+  nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
