@@ -53,7 +53,8 @@ static RvBuffer *make_noise(RvDevice *device, gsize count) {
 /* So many channels that no cache holds them. */
 static void time_streams(RvDevice *device, int channels) {
   const int blocks = channels / rv_device_get_width(device);
-  g_autoptr(RvBuffer) frames = make_noise(device, (gsize)channels * STEP * RV_PITCH);
+  const int stride = (blocks | 1) * rv_device_get_width(device); /* as the sorter lays frames out */
+  g_autoptr(RvBuffer) frames = make_noise(device, (gsize)stride * STEP * RV_PITCH);
   g_autoptr(RvBuffer) taps = make_noise(device, (gsize)channels * STEP * RV_RESAMPLE_TAPS);
   g_autoptr(RvBuffer) signal = make_noise(device, (gsize)channels * RV_PITCH);
   const double limit =
@@ -61,8 +62,8 @@ static void time_streams(RvDevice *device, int channels) {
   g_print("%-14s %7.1f GB/s\n", "a plain copy", limit / 1e9);
   const Stream streams[] = {
       {&rv_resample, blocks * (RV_ROWS / RV_RESAMPLE_TILE),
-       &(RvResampleArgs){frames->data, taps->data, signal->data, channels, STEP, blocks},
-       frames->size + signal->size},
+       &(RvResampleArgs){frames->data, taps->data, signal->data, stride, STEP, blocks},
+       (STEP + 1) * signal->size},
       {&rv_highpass, blocks, &(RvHighpassArgs){signal->data, 0.9F, -1.8F, 0.82F}, 4 * signal->size},
       {&rv_reference, RV_CELLS,
        &(RvReferenceArgs){signal->data, taps->data, taps->data, 0, blocks - 1, 0, INFINITY},
