@@ -4,8 +4,7 @@ if 'address' in get_option('b_sanitize').split(',')
 endif
 trials = declare_dependency(sources: trial_sources,
   dependencies: [format_fixtures, rv_h5, module_internals['network'], module_internals['truth']])
-if cc.get_id() == 'clang'
-  executable('fuzz', 'fuzz.c', dependencies: [app, trials], export_dynamic: true,
-    link_args: ['-fsanitize=fuzzer', '-Wl,--allow-shlib-undefined'], build_by_default: false)
-endif
+# Only clang can link this.
+executable('fuzz', 'fuzz.c', dependencies: [app, trials], export_dynamic: true,
+  link_args: ['-fsanitize=fuzzer', '-Wl,--allow-shlib-undefined'], build_by_default: false)
 tests += {'name': 'damage', 'sources': files('test-damage.c'), 'dependencies': [trials]}

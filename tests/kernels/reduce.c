@@ -74,7 +74,7 @@ KERNEL_CASE(dots_cross_spans) {
     double near = 0;
     for (int j = 0; j < ROWS * COLUMNS; j++)
       if (ABS(i / COLUMNS - j / COLUMNS) <= 1 && ABS(i % COLUMNS - j % COLUMNS) <= 1)
-        near += cells[j / COLUMNS][j % COLUMNS];
+        near += ((const guint32 *)cells)[j];
     g_assert_cmpfloat_with_epsilon(opacities[i], near > 0 ? 48 + 207 * near / (near + 1) : 0, 1.01);
   }
 }
