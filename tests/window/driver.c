@@ -176,7 +176,8 @@ char *driver_point(gpointer widget, double x, double y) {
   gtk_native_get_surface_transform(native, &left, &top);
   gtk_widget_translate_coordinates(widget, GTK_WIDGET(native), x * gtk_widget_get_width(widget),
                                    y * gtk_widget_get_height(widget), &x, &y);
-  return g_strdup_printf("mousemove %d %d", (int)(left + x), (int)(top + y));
+  /* In a narrow window, part of a widget can lie off the screen. */
+  return g_strdup_printf("mousemove %d %d", MAX((int)(left + x), 0), MAX((int)(top + y), 0));
 }
 
 void driver_click(gpointer widget, double x, double y) {
