@@ -3,7 +3,7 @@ support = declare_dependency(
   dependencies: app)
 
 # Each folder adds to `tests`: a name, sources, and optionally `modules` whose insides it calls,
-# `dependencies`, `depends` (other targets) and `display`.
+# `args`, `dependencies`, `depends` (other targets) and `display`.
 foreach folder : ['core', 'kernels', 'cuda', 'formats', 'fuzz', 'sorter', 'units', 'network', 'wiring', 'render',
                   'truth', 'window']
   subdir(folder)
@@ -31,7 +31,8 @@ foreach entry : tests
   program = executable('test-' + entry['name'], entry['sources'], dependencies: dependencies)
   display = entry.get('display', false) and xvfb.found()
   test(entry['name'], display ? xvfb : program,
-    args: display ? ['--auto-servernum', '--server-args=-screen 0 1600x1000x24', program] : [],
+    args: [display ? ['--auto-servernum', '--server-args=-screen 0 1600x1000x24', program] : [],
+           entry.get('args', [])],
     depends: [plugins, cli, decimal_comma, entry.get('depends', [])],
     suite: entry.get('display', false) ? 'display' : 'plain',
     env: test_environment,
