@@ -1,7 +1,9 @@
 /* Whether a GPU computes what the CPU does. A pass is remembered for that GPU, driver and build. */
 #include "compute/backend.h"
 #include "compute/self-test.h"
-#include "config.h"
+
+#include <dlfcn.h>
+#include <glib/gstdio.h>
 
 #define ROWS 256
 
@@ -32,8 +34,14 @@ static gboolean agree(const Outcome *a, const Outcome *b) {
   return a->total == b->total;
 }
 
+/* The size and date of the library that holds the self-test stand for the build. */
 static char *get_record_path(const RvDevice *gpu) {
-  g_autofree char *subject = g_strdup_printf("%s %d " RV_VERSION, gpu->name, gpu->driver_version);
+  Dl_info library = {0};
+  GStatBuf build = {0};
+  if (dladdr(&rv_self_test, &library))
+    g_stat(library.dli_fname, &build);
+  g_autofree char *subject = g_strdup_printf("%s %d %ld %ld", gpu->name, gpu->driver_version,
+                                             (long)build.st_size, (long)build.st_mtime);
   g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, subject, -1);
   return g_build_filename(g_get_user_cache_dir(), "ranvier", "trusted-gpus", name, NULL);
 }
