@@ -1,11 +1,7 @@
-# TSan is slow, and these few go through each stage on several threads.
-threaded = []
-foreach name : ['same-bits', 'partial-results', 'preview', 'drift/two-shanks',
-                'recovers/too-rare-to-learn']
-  threaded += ['-p', '/sorter' / name]
-endforeach
+# These measure accuracy, which takes TSan minutes.
+long_sorts = ['-s', '/sorter/recovers', '-s', '/sorter/drift', '-s', '/sorter/real']
 tests += {'name': 'sorter', 'sources': files('test-sorter.c', 'scene.c'),
-          'args': get_option('b_sanitize') == 'thread' ? threaded : []}
+          'args': get_option('b_sanitize') == 'thread' ? long_sorts : []}
 tests += {'name': 'sorter-parts', 'sources': files('test-parts.c'), 'modules': ['sorter']}
 
 executable('bench-steps', 'bench-steps.c', dependencies: [app, module_internals['sorter']])
