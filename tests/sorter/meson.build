@@ -1,7 +1,6 @@
-# These measure accuracy, which takes TSan minutes.
-long_sorts = ['-s', '/sorter/recovers', '-s', '/sorter/drift', '-s', '/sorter/real']
+# All of them would take TSan minutes, and this one runs each stage on several threads.
 tests += {'name': 'sorter', 'sources': files('test-sorter.c', 'scene.c'),
-          'args': get_option('b_sanitize') == 'thread' ? long_sorts : []}
+          'args': get_option('b_sanitize') == 'thread' ? ['-p', '/sorter/same-bits'] : []}
 tests += {'name': 'sorter-parts', 'sources': files('test-parts.c'), 'modules': ['sorter']}
 
 executable('bench-steps', 'bench-steps.c', dependencies: [app, module_internals['sorter']])
