@@ -1,5 +1,6 @@
 #include "ui/unit-row.h"
 
+#include "api/order.h"
 #include "api/plot.h"
 
 #define PIXELS_PER_LETTER 7
@@ -117,7 +118,7 @@ static void on_unbind(GtkListItemFactory *factory, GtkListItem *item) {
 static int compare_rows(gconstpointer first, gconstpointer second, gpointer name) {
   const RvUnitRow *a = first, *b = second;
   if (name == rv_score_column.about.name)
-    return (a->pair.score > b->pair.score) - (a->pair.score < b->pair.score);
+    return RV_COMPARE(a->pair.score, b->pair.score);
   return rv_unit_compare(a->unit, b->unit, name);
 }
 

@@ -1,5 +1,6 @@
 #include "api/reduce.h"
 
+#include "api/order.h"
 #include "api/resident.h"
 
 /* Up to this many visible points are drawn one by one. */
@@ -45,7 +46,7 @@ static gint64 count_left_of(RvRun run, gint64 count, double x) {
 
 static int by_first_point(gconstpointer a, gconstpointer b) {
   const gint64 first = rv_run_point(a, 0), second = rv_run_point(b, 0);
-  return (first > second) - (first < second);
+  return RV_COMPARE(first, second);
 }
 
 static Batch cut_into_runs(const RvCloud *clouds, int count, RvRect extent, RvColour fallback) {

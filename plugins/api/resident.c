@@ -1,5 +1,7 @@
 #include "api/resident.h"
 
+#include "api/order.h"
+
 typedef struct {
   gsize size;
   RvBuffer *copy; /* or NULL */
@@ -9,7 +11,7 @@ static GMutex lock;
 static GTree *residents; /* by address */
 
 static int by_address(gconstpointer a, gconstpointer b, gpointer unused) {
-  return ((guintptr)a > (guintptr)b) - ((guintptr)a < (guintptr)b);
+  return RV_COMPARE((guintptr)a, (guintptr)b);
 }
 
 static void free_resident(gpointer resident) {

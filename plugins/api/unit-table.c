@@ -1,5 +1,6 @@
 #include "api/unit-table.h"
 
+#include "api/order.h"
 #include "api/table.h"
 
 static const RvUnitColumn own_columns[] = {
@@ -69,5 +70,5 @@ int rv_unit_compare(const RvUnit *a, const RvUnit *b, const char *column) {
     return g_strcmp0(x.text, y.text);
   if (isnan(x.number) || isnan(y.number))
     return isnan(x.number) ? -1 : 1;
-  return (x.number > y.number) - (x.number < y.number);
+  return RV_COMPARE(x.number, y.number);
 }

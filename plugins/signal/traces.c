@@ -52,7 +52,7 @@ static int by_place(gconstpointer a, gconstpointer b, gpointer channels) {
   const RvChannel *first = (RvChannel *)channels + *(const int *)a,
                   *second = (RvChannel *)channels + *(const int *)b;
   return first->shank != second->shank ? first->shank - second->shank
-                                       : (first->y > second->y) - (first->y < second->y);
+                                       : RV_COMPARE(first->y, second->y);
 }
 
 static Sheet sheet_make(RvJob *job, const RvDocument *document) {

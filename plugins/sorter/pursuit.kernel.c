@@ -53,8 +53,7 @@ RV_DEVICE float add_spike(const RvFitArgs *a, RvEvent event, float sign) {
     float *x = a->residual + row_offset(a->bank.slot_blocks[slot], first_row(event.tick));
     const float *wave = a->bank.waves + (slot * RV_WAVE_PITCH + 1) * RV_WIDTH;
     for (int row = 0; row < RV_WINDOW + RV_RUN; row += RV_RUN) {
-      Run run;
-      EACH_OF_RUN(r) run.row[r] = rv_load(x + (row + r) * RV_WIDTH);
+      Run run = run_load(x + row * RV_WIDTH);
       run_correlate(&run, wave + row * RV_WIDTH, RV_WIDTH, taps, RV_RUN);
       EACH_OF_RUN(r) {
         rv_vf old = rv_load(x + (row + r) * RV_WIDTH);

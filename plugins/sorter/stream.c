@@ -239,13 +239,13 @@ gboolean rv_stream_run(RvStream *stream, const RvPass *pass, GError **error) {
     if (pass->stage)
       rv_job_progress(stream->job, pass->stage,
                       pass->from + (pass->to - pass->from) * (double)batch.first / total);
-    int count = batch.count = (int)MIN(size, total - batch.first);
+    batch.count = (int)MIN(size, total - batch.first);
     batch.taken = 0;
-    rv_parallel_for(stream->job->device, MIN(count, stream->workers), visit_chunks, &batch);
-    for (int i = 0; i < count; i++)
+    rv_parallel_for(stream->job->device, MIN(batch.count, stream->workers), visit_chunks, &batch);
+    for (int i = 0; i < batch.count; i++)
       if (results[i])
         pass->gather(results[i], pass->data);
-    ok = take_first_error(errors, count, error) && rv_job_check(stream->job, error);
+    ok = take_first_error(errors, batch.count, error) && rv_job_check(stream->job, error);
   }
   return ok;
 }

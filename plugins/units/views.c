@@ -162,7 +162,7 @@ static int deepest_first(gconstpointer left, gconstpointer right, gpointer data)
       second = spikes->channels[b->waveform.channels[0]].shank;
   double x = first == second ? get_depth(a, spikes) : first,
          y = first == second ? get_depth(b, spikes) : second;
-  return (x > y) - (x < y);
+  return RV_COMPARE(x, y);
 }
 
 GPtrArray *order_by_depth(const RvSorting *sorting) { return order_units(sorting, deepest_first); }

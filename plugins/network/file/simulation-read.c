@@ -1,5 +1,7 @@
 /* Opens a simulation file, or the SONATA spikes of another simulator. */
 #include "formats.h"
+
+#include "api/order.h"
 #include "simulation.h"
 #include "spikes.h"
 
@@ -78,7 +80,7 @@ static gboolean read_train(Reader *reader, const char *group, const char *name, 
 static int compare_positions(gconstpointer a, gconstpointer b, gpointer spikes) {
   double first = rv_h5_read_number(*(RvH5 *)spikes, *(char *const *)a, "position");
   double second = rv_h5_read_number(*(RvH5 *)spikes, *(char *const *)b, "position");
-  return (first > second) - (first < second);
+  return RV_COMPARE(first, second);
 }
 
 static gboolean read_trains(Reader *reader, GError **error) {
