@@ -4,6 +4,8 @@
 #include "tests/formats/fixtures.h"
 #include "trial.h"
 
+#include <signal.h>
+
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const guint8 *data, gsize size);
 
@@ -21,7 +23,11 @@ static gboolean add_seed(gpointer name, gpointer valid, gpointer corpus) {
 
 static void free_trial(void) { trial_free(trial); }
 
+/* libFuzzer's own limit is by the clock, which says little on a busy machine. */
+static void finish_in_order(int signal_number) { (void)raise(SIGUSR1); }
+
 int LLVMFuzzerInitialize(int *argc, char ***argv) {
+  (void)signal(SIGXCPU, finish_in_order);
   g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
   /* Or HDF5 allocates a megabyte for each value that it converts, which is slow under ASan. */
   H5set_free_list_limits(-1, -1, -1, -1, -1, -1);
