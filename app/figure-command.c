@@ -42,24 +42,6 @@ static RvPart reachable_parts(const RvDocument *document) {
          (document->model ? RV_PART_NETWORK | RV_PART_ACTIVITY : 0);
 }
 
-static const RvView *find_view(const GPtrArray *views, const char *name) {
-  for (guint i = 0; i < views->len; i++)
-    if (!g_ascii_strcasecmp(((const RvView *)views->pdata[i])->name, name))
-      return views->pdata[i];
-  return NULL;
-}
-
-static GPtrArray *list_views(RvPart parts) {
-  g_autoptr(GPtrArray) extensions = rv_registry_list(RV_KIND_VIEW);
-  GPtrArray *views = g_ptr_array_new();
-  for (guint i = 0; i < extensions->len; i++) {
-    const RvView *view = ((const RvExtension *)extensions->pdata[i])->table;
-    if (!(view->needs & ~parts) && !find_view(views, view->name))
-      g_ptr_array_add(views, (gpointer)view);
-  }
-  return views;
-}
-
 static gboolean reject_view(const RvDocument *document, const GPtrArray *views, const char *name,
                             GError **error) {
   g_autoptr(GString) names = g_string_new(NULL);
@@ -74,12 +56,12 @@ static gboolean choose_panels(RvJob *job, const RvDocument *document, RvRect ext
   if (document->streams->len && !document->sorting &&
       !rv_document_require(document, RV_PART_RECORDING, error))
     return FALSE;
-  g_autoptr(GPtrArray) views = list_views(reachable_parts(document));
+  g_autoptr(GPtrArray) views = rv_list_views(reachable_parts(document));
   if (!views->len)
     return rv_fail(error, "%s: no view can draw it", document->path);
   g_auto(GStrv) names = g_strsplit(rv_job_text(job, &params[VIEW]) ?: "", ",", -1);
   for (guint i = 0; *names ? names[i] != NULL : i < views->len; i++) {
-    const RvFigurePanel panel = {*names ? find_view(views, g_strstrip(names[i])) : views->pdata[i],
+    const RvFigurePanel panel = {*names ? rv_find_view(views, g_strstrip(names[i])) : views->pdata[i],
                                  extent};
     if (!panel.view)
       return reject_view(document, views, names[i], error);

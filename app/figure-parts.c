@@ -2,16 +2,16 @@
  * preview. */
 #include "api/plugin.h"
 #include "app/figure.h"
+#include "app/playback.h"
 
 #define USUAL_PREVIEW_SECONDS 0.1
 #define MOST_PREVIEW_VALUES 2e8
 
-static guint64 count_neurons(const RvDocument *document) {
-  guint64 count = 0;
-  for (guint i = 0; document->network && i < document->network->populations->len; i++)
-    count += g_array_index(document->network->populations, RvPopulation, i).size;
-  for (guint i = 0; !document->network && document->activity && i < document->activity->trains->len;
-       i++)
+static gint64 count_neurons(const RvDocument *document) {
+  if (document->network)
+    return rv_playback_count_neurons(document->network);
+  gint64 count = 0;
+  for (guint i = 0; document->activity && i < document->activity->trains->len; i++)
     count += ((const RvSpikeTrain *)document->activity->trains->pdata[i])->size;
   return count;
 }
@@ -42,43 +42,13 @@ static RvNetwork *build_network(RvJob *job, RvModel *model, GError **error) {
   return rv_network_build(child, model, error);
 }
 
-static void watch_neurons(RvNetwork *network, const GArray *neurons) {
-  guint32 first = 0;
-  for (guint p = 0; p < network->populations->len; p++) {
-    const guint32 size = g_array_index(network->populations, RvPopulation, p).size;
-    g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(guint32));
-    for (guint i = 0; i < neurons->len; i++) {
-      const guint32 neuron = g_array_index(neurons, guint32, i) - first;
-      if (neuron < size)
-        g_array_append_val(own, neuron);
-    }
-    if (own->len)
-      rv_network_watch(network, (int)p, (const void *)own->data, (int)own->len);
-    first += size;
-  }
-}
-
 static gboolean run_network(RvJob *job, RvDocument *document, const RvSelection *selection,
                             double seconds, GError **error) {
-  enum { PIECES = 20 };
   RvNetwork *network = document->network;
-  const gint64 steps = llround((seconds > 0 ? seconds : network->duration) / network->dt);
-  watch_neurons(network, selection->neurons);
-  for (gint64 piece = 0; piece < PIECES; piece++) {
-    rv_job_progress(job, "Simulating", (double)piece / PIECES);
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(RvActivity) earlier = g_steal_pointer(&document->activity);
-    g_autoptr(RvActivity) later =
-        rv_network_run(network, steps * (piece + 1) / PIECES - steps * piece / PIECES, &failure);
-    if (failure) {
-      g_propagate_error(error, g_steal_pointer(&failure));
-      return FALSE;
-    }
-    document->activity = rv_activity_join(earlier, later, 0);
-    if (!rv_job_check(job, error))
-      return FALSE;
-  }
-  return TRUE;
+  rv_playback_watch(network, selection->neurons);
+  document->activity =
+      rv_playback_run(job, network, seconds > 0 ? seconds : network->duration, error);
+  return document->activity != NULL;
 }
 
 static gboolean add_preview(RvJob *job, RvDocument *document, RvRect times, GError **error) {

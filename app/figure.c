@@ -3,6 +3,24 @@
 #include "api/files.h"
 #include "api/plugin.h"
 
+const RvView *rv_find_view(const GPtrArray *views, const char *name) {
+  for (guint i = 0; i < views->len; i++)
+    if (!g_ascii_strcasecmp(((const RvView *)views->pdata[i])->name, name))
+      return views->pdata[i];
+  return NULL;
+}
+
+GPtrArray *rv_list_views(RvPart parts) {
+  g_autoptr(GPtrArray) extensions = rv_registry_list(RV_KIND_VIEW);
+  GPtrArray *views = g_ptr_array_new();
+  for (guint i = 0; i < extensions->len; i++) {
+    const RvView *view = ((const RvExtension *)extensions->pdata[i])->table;
+    if (!(view->needs & ~parts) && !rv_find_view(views, view->name))
+      g_ptr_array_add(views, (gpointer)view);
+  }
+  return views;
+}
+
 /* The same room, with a pixel to a point. */
 static RvViewport coarsen(RvViewport viewport) {
   double factor = MAX(viewport.scale, 1);
@@ -79,7 +97,7 @@ static gboolean fill_output(RvFigure *figure, RvFigureFormat format, const char 
   return FALSE;
 }
 
-static char *path_of_numbers(const char *path) {
+char *rv_figure_name_numbers(const char *path) {
   const char *dot = strrchr(path, '.');
   return g_strdup_printf("%.*s.csv", (int)(dot ? dot - path : (gssize)strlen(path)), path);
 }
@@ -92,7 +110,7 @@ gboolean rv_export_figure(RvJob *job, const RvFigureRequest *request, const char
   if (request->panel_count < 1)
     return rv_fail(error, "%s: there is no view to draw", path);
   g_autofree char *numbers_path =
-      request->with_numbers && format != RV_FIGURE_CSV ? path_of_numbers(path) : NULL;
+      request->with_numbers && format != RV_FIGURE_CSV ? rv_figure_name_numbers(path) : NULL;
   if (!rv_document_check_spared(request->document, path, error) ||
       !rv_document_check_spared(request->document, numbers_path, error))
     return FALSE;

@@ -5,6 +5,11 @@
 #include "api/view.h"
 #include "render/figure.h"
 
+/* The registered RvView entries that need no more than `parts`, one for each name. Any thread. */
+GPtrArray *rv_list_views(RvPart parts);
+/* Among such a list, in any letter case; or NULL. */
+const RvView *rv_find_view(const GPtrArray *views, const char *name);
+
 typedef struct {
   const RvView *view;
   RvRect extent; /* empty for the view's own choice */
@@ -26,5 +31,7 @@ gboolean rv_figure_complete(RvJob *job, RvDocument *document, const RvFigureRequ
 /* Draws the views afresh at the page's resolution, with the job's settings. */
 gboolean rv_export_figure(RvJob *job, const RvFigureRequest *request, const char *path,
                           GError **error);
+/* Where the numbers of the figure at `path` go. */
+char *rv_figure_name_numbers(const char *path);
 
 extern const RvCommand rv_figure_command;

@@ -3,8 +3,9 @@ app_sources = files(
   'commands/info.c', 'commands/sort.c', 'crash-note.c', 'curation-command.c', 'curation-edits.c',
   'curation-journal.c', 'curation-step.c', 'curation.c', 'figure-command.c',
   'figure-parts.c', 'figure.c', 'host.c',
-  'session-edit.c', 'session-files.c', 'session-network.c', 'session-painter.c',
-  'session-pairs.c', 'session-replay.c', 'session-settings.c', 'session-sort.c', 'session-work.c',
+  'playback.c', 'session-command.c', 'session-edit.c', 'session-export.c', 'session-network.c',
+  'session-open.c', 'session-pairs.c', 'session-plotter.c',
+  'session-replay.c', 'session-settings.c', 'session-sort.c', 'session-work.c',
   'session.c')
 app_dependencies = [api, figures]
 app = declare_dependency(

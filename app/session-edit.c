@@ -258,7 +258,7 @@ static gboolean save(RvCuration *curation, RvWork *work, GError **error) {
     return rv_curation_save(curation, work->job, error);
   if (!rv_curation_save_as(curation, work->job, work->path, error))
     return FALSE;
-  if (earlier && is_draft(earlier) && !g_str_has_prefix(work->path, earlier))
+  if (earlier && is_draft(earlier) && !rv_path_is_within(work->path, earlier))
     rv_remove_tree(earlier);
   return TRUE;
 }

@@ -1,6 +1,8 @@
 /* The running network. All that touches it goes through one lane, so changes keep their order. */
 #include "app/session-private.h"
 
+#include "app/playback.h"
+
 #include <math.h>
 
 #define TICK_MS 33
@@ -197,19 +199,7 @@ void rv_session_lock(RvSession *self, int projection, gboolean locked) {
 }
 
 static gboolean run_watch(RvWork *work, GError **error) {
-  RvNetwork *network = work->document->network;
-  const GArray *picked = work->selection->neurons;
-  g_autofree guint32 *within = g_new(guint32, picked->len);
-  guint32 first = 0;
-  for (guint population = 0; population < network->populations->len; population++) {
-    const guint32 size = g_array_index(network->populations, RvPopulation, population).size;
-    int count = 0;
-    for (guint i = 0; i < picked->len; i++)
-      if (g_array_index(picked, guint32, i) - first < size)
-        within[count++] = g_array_index(picked, guint32, i) - first;
-    rv_network_watch(network, (int)population, within, count);
-    first += size;
-  }
+  rv_playback_watch(work->document->network, work->selection->neurons);
   return TRUE;
 }
 

@@ -2,10 +2,7 @@
 #include "app/session-private.h"
 
 #include "api/files.h"
-
-#include <math.h>
-
-#define REPLAY_PARTS 20
+#include "app/playback.h"
 
 static gboolean write_model(const RvModel *model, const char *path, GError **error) {
   g_autoptr(RvOutput) output = rv_output_new_file(path, TRUE, error);
@@ -54,17 +51,8 @@ RvDocument *rv_document_complete(RvJob *job, const RvDocument *document, RvPart 
   RV_SET_PART(whole, model, model);
   RV_SET_PART(whole, network, network);
   g_clear_pointer(&whole->activity, rv_activity_unref);
-  const gint64 steps = llround(network->duration / network->dt);
-  for (int part = 1; part <= REPLAY_PARTS; part++) {
-    const gint64 due = steps * part / REPLAY_PARTS - rv_network_get_step(network);
-    g_autoptr(RvActivity) earlier = g_steal_pointer(&whole->activity);
-    g_autoptr(RvActivity) later = rv_network_run(network, due, error);
-    if (*error || !rv_job_check(job, error))
-      return NULL;
-    whole->activity = rv_activity_join(earlier, later, 0);
-    rv_job_progress(job, "replay", (double)part / REPLAY_PARTS);
-  }
-  return g_steal_pointer(&whole);
+  whole->activity = rv_playback_run(job, network, network->duration, error);
+  return whole->activity ? g_steal_pointer(&whole) : NULL;
 }
 
 static gboolean run_export_replay(RvWork *work, GError **error) {

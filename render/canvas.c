@@ -311,15 +311,8 @@ void rv_canvas_warm_up(RvCanvas *self, double scale) {
   rv_plot_add_heatmap(plot, device, &(RvGrid){&(float){0}, 1, 1, .extent = plot->extent}, NULL);
   rv_plot_add_segment(plot, device, plot->extent, (RvStyle){0});
 
-  GLuint framebuffer, pixels;
-  glGenRenderbuffers(1, &pixels);
-  glBindRenderbuffer(GL_RENDERBUFFER, pixels);
-  glRenderbufferStorage(GL_RENDERBUFFER, GL_RGBA8, SIDE, SIDE);
-  glGenFramebuffers(1, &framebuffer);
-  glBindFramebuffer(GL_FRAMEBUFFER, framebuffer);
-  glFramebufferRenderbuffer(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, pixels);
+  const RvFramebuffer target = rv_framebuffer_bind_new(SIDE, SIDE);
   rv_canvas_draw(self, plot, plot->extent, &surface);
   glFinish();
-  glDeleteFramebuffers(1, &framebuffer);
-  glDeleteRenderbuffers(1, &pixels);
+  rv_framebuffer_delete(target);
 }

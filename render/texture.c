@@ -26,6 +26,22 @@ GLuint rv_texture_new(const void *words, gsize count, int width) {
   return texture;
 }
 
+RvFramebuffer rv_framebuffer_bind_new(int width, int height) {
+  RvFramebuffer made;
+  glGenRenderbuffers(1, &made.pixels);
+  glBindRenderbuffer(GL_RENDERBUFFER, made.pixels);
+  glRenderbufferStorage(GL_RENDERBUFFER, GL_RGBA8, width, height);
+  glGenFramebuffers(1, &made.name);
+  glBindFramebuffer(GL_FRAMEBUFFER, made.name);
+  glFramebufferRenderbuffer(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, made.pixels);
+  return made;
+}
+
+void rv_framebuffer_delete(RvFramebuffer framebuffer) {
+  glDeleteFramebuffers(1, &framebuffer.name);
+  glDeleteRenderbuffers(1, &framebuffer.pixels);
+}
+
 enum { FIRST_CAPACITY = 1 << 20 };
 
 /* A GPU's buffers pass through one pixel buffer that CUDA and OpenGL share. After any failure they

@@ -11,6 +11,14 @@ enum { RV_WORDS_PER_ROW = 2048 };
 /* `count` words in rows of `width`. With a pixel buffer bound, `words` is an offset into it. */
 GLuint rv_texture_new(const void *words, gsize count, int width);
 
+typedef struct {
+  GLuint name, pixels;
+} RvFramebuffer;
+
+/* For drawing off the screen. */
+RvFramebuffer rv_framebuffer_bind_new(int width, int height);
+void rv_framebuffer_delete(RvFramebuffer framebuffer);
+
 typedef struct RvUploader RvUploader;
 
 RvUploader *rv_uploader_new(RvDevice *device);

@@ -22,6 +22,11 @@ test_environment = {
 decimal_comma = custom_target(output: 'locales', command: ['sh', '-c',
   'mkdir -p "$0" && localedef -i de_DE -f UTF-8 "$0/de_DE.UTF-8" 2>/dev/null || rm -r "$0"', '@OUTPUT@'])
 
+# Here, because a program finds the plugins from one folder below the top of the build.
+if is_variable('window_driver')
+  executable('bench-desktop', 'window/bench-desktop.c', dependencies: window_driver)
+endif
+
 xvfb = find_program('xvfb-run', required: false)
 foreach entry : tests
   dependencies = [support, entry.get('dependencies', [])]

@@ -21,7 +21,7 @@ ui_sources = files(
   'import-dialog.c', 'model-pane.c', 'network-pane.c', 'panel.c', 'plot-area.c',
   'plot-draw.c', 'plot-input.c', 'settings-pane.c', 'start-page.c', 'status-bar.c',
   'unit-row.c', 'unit-table.c', 'units-pane.c', 'window.c', 'window-actions.c',
-  'window-commands.c', 'window-export.c', 'window-keys.c', 'window-layout.c')
+  'window-commands.c', 'window-export.c', 'window-keys.c', 'window-layout.c', 'window-prompt.c')
 ui_resources = import('gnome').compile_resources('ui-resources',
   '../resources/ranvier.gresource.xml',
   source_dir: '../resources')
@@ -37,12 +37,3 @@ window = executable('ranvier', 'main.c',
   install_rpath: '$ORIGIN/..' / get_option('libdir'))
 install_data('../resources/icons/org.ranvier.Ranvier.svg',
   install_dir: get_option('datadir') / 'icons/hicolor/scalable/apps')
-
-# Here, because a program finds the plugins from one folder below the top of the build.
-if get_option('tests')
-  window_driver = declare_dependency(
-    link_whole: static_library('driver', '../tests/window/driver.c', dependencies: toolkit),
-    link_args: '-Wl,--wrap=rv_choose_path',
-    dependencies: ui)
-  executable('bench-desktop', '../tests/window/bench-desktop.c', dependencies: window_driver)
-endif

@@ -1,6 +1,5 @@
 #include "ui/panel.h"
 
-#include "api/plugin.h"
 #include "ui/dialogs.h"
 
 struct _RvPanel {
@@ -17,35 +16,17 @@ struct _RvPanel {
 
 G_DEFINE_FINAL_TYPE(RvPanel, rv_panel, GTK_TYPE_BOX)
 
-/* The preview of a recording is on its way, even when it is not there yet. */
-static gboolean suits(RvPanel *self, const RvView *view) {
-  RvPart needs = view->needs;
-  if (needs & RV_PART_PREVIEW)
-    needs = (needs & ~RV_PART_PREVIEW) | RV_PART_RECORDING;
-  if (rv_session_has(self->session, RV_PART_NETWORK))
-    needs &= ~RV_PART_ACTIVITY;
-  return rv_session_has(self->session, needs);
-}
-
-/* The RvView entries that suit the document, one for each name. */
+/* A recording's preview and a network's activity are on their way, even when not there yet. */
 static GPtrArray *list_views(RvPanel *self) {
-  g_autoptr(GPtrArray) extensions = rv_registry_list(RV_KIND_VIEW);
-  g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-  GPtrArray *views = g_ptr_array_new();
-  for (guint i = 0; i < extensions->len; i++) {
-    const RvView *view = ((const RvExtension *)extensions->pdata[i])->table;
-    if (suits(self, view) && g_hash_table_add(names, (gpointer)view->name))
-      g_ptr_array_add(views, (gpointer)view);
-  }
-  return views;
+  const RvDocument *document = rv_session_get_document(self->session);
+  return rv_list_views(rv_document_get_parts(document) |
+                       (document->recording ? RV_PART_PREVIEW : 0) |
+                       (document->network ? RV_PART_ACTIVITY : 0));
 }
 
 static const RvView *find_view(RvPanel *self, const char *name) {
   g_autoptr(GPtrArray) views = list_views(self);
-  for (guint i = 0; i < views->len; i++)
-    if (g_str_equal(((const RvView *)views->pdata[i])->name, name))
-      return views->pdata[i];
-  return NULL;
+  return rv_find_view(views, name);
 }
 
 gboolean rv_panel_can_show(RvPanel *self, const char *view_name) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/session-painter.h"
+#include "app/session-plotter.h"
 #include "render/canvas.h"
 #include "render/panzoom.h"
 #include "ui/plot-area.h"
@@ -11,7 +11,7 @@ struct _RvPlotArea {
   GtkGLArea parent_instance;
   RvSession *session;
   const RvView *view;
-  RvPainter *painter;
+  RvPlotter *plotter;
   RvCanvas *canvas;
   RvPlot *plot;
   RvPanZoom pan_zoom;

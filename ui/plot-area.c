@@ -51,11 +51,11 @@ static void forget_plot(RvPlotArea *self) {
 
 void rv_plot_area_redraw(RvPlotArea *self) {
   GtkWidget *widget = GTK_WIDGET(self);
-  self->stale = !self->painter || !gtk_widget_get_mapped(widget) || !gtk_widget_get_width(widget);
+  self->stale = !self->plotter || !gtk_widget_get_mapped(widget) || !gtk_widget_get_width(widget);
   if (self->stale)
     return;
   self->asked = get_viewport(self);
-  set_waiting(self, rv_painter_draw(self->painter, self->asked));
+  set_waiting(self, rv_plotter_draw(self->plotter, self->asked));
   if (!self->waiting)
     forget_plot(self);
 }
@@ -149,24 +149,24 @@ static void on_session_changed(RvPlotArea *self, guint changes) {
       !rv_session_get_selection(self->session)->spikes->len)
     g_array_set_size(self->lasso, 0);
   if (changes & (RV_PART_SORTING | RV_PART_NETWORK))
-    rv_painter_cancel(self->painter);
+    rv_plotter_cancel(self->plotter);
   if (changes & RV_CHANGE_FILE)
     forget_plot(self);
   else if (changes & RV_PART_MODEL)
     rv_pan_zoom_reset(&self->pan_zoom);
-  if (rv_painter_is_affected(self->painter, changes))
+  if (rv_plotter_is_affected(self->plotter, changes))
     rv_plot_area_redraw(self);
   else if (changes == RV_CHANGE_EXPECTED && self->plot && gtk_widget_get_mapped(GTK_WIDGET(self)))
-    rv_painter_draw_ahead(self->painter);
+    rv_plotter_draw_ahead(self->plotter);
 }
 
 void rv_plot_area_set_view(RvPlotArea *self, RvSession *session, const RvView *view) {
-  static const RvPainterListener listener = {on_drawn, on_described};
+  static const RvPlotterListener listener = {on_drawn, on_described};
   if (g_set_object(&self->session, session))
     g_signal_connect_swapped(session, "changed", G_CALLBACK(on_session_changed), self);
-  g_clear_pointer(&self->painter, rv_painter_free);
+  g_clear_pointer(&self->plotter, rv_plotter_free);
   self->view = view;
-  self->painter = rv_painter_new(session, view, &listener, self);
+  self->plotter = rv_plotter_new(session, view, &listener, self);
   gtk_accessible_update_property(GTK_ACCESSIBLE(self), GTK_ACCESSIBLE_PROPERTY_LABEL, view->title,
                                  -1);
   g_array_set_size(self->lasso, 0);
@@ -175,7 +175,7 @@ void rv_plot_area_set_view(RvPlotArea *self, RvSession *session, const RvView *v
 }
 
 RvSettings *rv_plot_area_get_settings(RvPlotArea *self) {
-  return rv_painter_get_settings(self->painter);
+  return rv_plotter_get_settings(self->plotter);
 }
 
 void rv_plot_area_nudge(RvPlotArea *self, const RvParam *param, int direction) {
@@ -218,7 +218,7 @@ static void rv_plot_area_map(GtkWidget *widget) {
 
 static void rv_plot_area_unmap(GtkWidget *widget) {
   RvPlotArea *self = RV_PLOT_AREA(widget);
-  self->stale |= self->painter && rv_painter_cancel(self->painter);
+  self->stale |= self->plotter && rv_plotter_cancel(self->plotter);
   set_waiting(self, FALSE);
   GTK_WIDGET_CLASS(rv_plot_area_parent_class)->unmap(widget);
 }
@@ -228,7 +228,7 @@ static void rv_plot_area_unroot(GtkWidget *widget) {
   RvPlotArea *self = RV_PLOT_AREA(widget);
   if (self->session)
     g_signal_handlers_disconnect_by_data(self->session, self);
-  g_clear_pointer(&self->painter, rv_painter_free);
+  g_clear_pointer(&self->plotter, rv_plotter_free);
   g_clear_pointer(&self->plot, rv_plot_unref);
   g_clear_object(&self->session);
   GTK_WIDGET_CLASS(rv_plot_area_parent_class)->unroot(widget);

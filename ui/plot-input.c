@@ -29,7 +29,7 @@ static void extend_lasso(RvPlotArea *self, RvPoint pixel) {
 }
 
 static void close_lasso(RvPlotArea *self, gboolean extend) {
-  rv_painter_lasso(self->painter, (RvPoint *)self->lasso->data, (int)self->lasso->len, extend);
+  rv_plotter_lasso(self->plotter, (RvPoint *)self->lasso->data, (int)self->lasso->len, extend);
 }
 
 static void add_corner(RvPlotArea *self, RvPoint pixel) {
@@ -87,7 +87,7 @@ static void click(RvPlotArea *self, GtkGestureSingle *gesture) {
   } else if (control && self->view->lasso) {
     add_corner(self, self->pan_zoom.grab);
   } else if (primary) {
-    rv_painter_pick(self->painter, rv_pan_zoom_to_data(&self->pan_zoom, self->pan_zoom.grab),
+    rv_plotter_pick(self->plotter, rv_pan_zoom_to_data(&self->pan_zoom, self->pan_zoom.grab),
                     control || is_held(gesture, GDK_SHIFT_MASK));
   }
 }
@@ -111,7 +111,7 @@ static void on_motion(RvPlotArea *self, double x, double y) {
     return;
   self->pointer = pixel;
   if (can_move(self) && self->drag == RV_DRAG_NONE)
-    rv_painter_describe(self->painter, rv_pan_zoom_to_data(&self->pan_zoom, pixel));
+    rv_plotter_describe(self->plotter, rv_pan_zoom_to_data(&self->pan_zoom, pixel));
 }
 
 static void on_leave(GtkWidget *self) { gtk_widget_activate_action(self, "win.readout", "s", ""); }
@@ -176,7 +176,7 @@ static gboolean aim(RvPlotArea *self, guint key, double step) {
   self->sight.x = CLAMP(self->sight.x + right * step, 0, 1);
   self->sight.y = CLAMP(self->sight.y + down * step, 0, 1);
   set_aiming(self, TRUE);
-  rv_painter_describe(self->painter,
+  rv_plotter_describe(self->plotter,
                       rv_pan_zoom_to_data(&self->pan_zoom, rv_plot_area_get_sight(self)));
   return TRUE;
 }
@@ -203,7 +203,7 @@ static gboolean on_key(RvPlotArea *self, guint key, guint code, GdkModifierType 
     rv_plot_area_reset(self);
     return TRUE;
   case GDK_KEY_Return:
-    rv_painter_pick(self->painter, rv_pan_zoom_to_data(&self->pan_zoom, sight),
+    rv_plotter_pick(self->plotter, rv_pan_zoom_to_data(&self->pan_zoom, sight),
                     (held & GDK_SHIFT_MASK) != 0);
     return TRUE;
   case GDK_KEY_c:

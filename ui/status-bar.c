@@ -1,3 +1,4 @@
+#include "app/playback.h"
 #include "ui/dialogs.h"
 #include "ui/graphics.h"
 #include "ui/panes.h"
@@ -38,13 +39,11 @@ char *rv_describe_recording(const RvRecording *recording) {
 }
 
 static void describe_network(GString *text, const RvNetwork *network) {
-  gint64 neurons = 0, synapses = 0;
-  for (guint i = 0; i < network->populations->len; i++)
-    neurons += g_array_index(network->populations, RvPopulation, i).size;
+  gint64 synapses = 0;
   for (guint i = 0; i < network->projections->len; i++)
     synapses += g_array_index(network->projections, RvProjection, i).synapses;
   g_string_append_printf(text, " · %'" G_GINT64_FORMAT " neurons · %'" G_GINT64_FORMAT " synapses",
-                         neurons, synapses);
+                         rv_playback_count_neurons(network), synapses);
 }
 
 static void show_summary(RvStatusBar *self) {
@@ -149,16 +148,23 @@ GtkWidget *rv_status_bar_new(RvSession *session) {
   return GTK_WIDGET(self);
 }
 
-static void rv_status_bar_finalize(GObject *object) {
-  RvStatusBar *self = RV_STATUS_BAR(object);
+/* GTK 4.8 now and then keeps a widget after its window, and so its session, has gone. */
+static void rv_status_bar_unroot(GtkWidget *widget) {
+  RvStatusBar *self = RV_STATUS_BAR(widget);
+  g_signal_handlers_disconnect_by_data(self->session, self);
   g_clear_handle_id(&self->timer, g_source_remove);
-  g_string_free(self->notes, TRUE);
+  GTK_WIDGET_CLASS(rv_status_bar_parent_class)->unroot(widget);
+}
+
+static void rv_status_bar_finalize(GObject *object) {
+  g_string_free(RV_STATUS_BAR(object)->notes, TRUE);
   G_OBJECT_CLASS(rv_status_bar_parent_class)->finalize(object);
 }
 
 static void rv_status_bar_class_init(RvStatusBarClass *class) {
   GtkWidgetClass *widget = GTK_WIDGET_CLASS(class);
   G_OBJECT_CLASS(class)->finalize = rv_status_bar_finalize;
+  widget->unroot = rv_status_bar_unroot;
   gtk_widget_class_set_template_from_resource(widget, RV_UI "status-bar.ui");
   gtk_widget_class_bind_template_child(widget, RvStatusBar, summary);
   gtk_widget_class_bind_template_child(widget, RvStatusBar, readout);

@@ -250,12 +250,16 @@ static void on_order_changed(RvUnitTable *self) {
   g_signal_emit_by_name(self, "reordered");
 }
 
+static void rv_unit_table_unroot(GtkWidget *widget) {
+  g_clear_handle_id(&RV_UNIT_TABLE(widget)->growth, g_source_remove);
+  GTK_WIDGET_CLASS(rv_unit_table_parent_class)->unroot(widget);
+}
+
 static void rv_unit_table_dispose(GObject *object) {
   RvUnitTable *self = RV_UNIT_TABLE(object);
   if (self->view)
     g_signal_handlers_disconnect_by_data(gtk_column_view_get_sorter(self->view), self);
   self->view = NULL;
-  g_clear_handle_id(&self->growth, g_source_remove);
   self->marking = TRUE;
   G_OBJECT_CLASS(rv_unit_table_parent_class)->dispose(object);
   g_clear_pointer(&self->sorted, g_ptr_array_unref);
@@ -266,6 +270,7 @@ static void rv_unit_table_dispose(GObject *object) {
 
 static void rv_unit_table_class_init(RvUnitTableClass *class) {
   G_OBJECT_CLASS(class)->dispose = rv_unit_table_dispose;
+  GTK_WIDGET_CLASS(class)->unroot = rv_unit_table_unroot;
   g_signal_new("chosen", RV_TYPE_UNIT_TABLE, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE,
                0);
   g_signal_new("reordered", RV_TYPE_UNIT_TABLE, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE,

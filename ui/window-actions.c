@@ -80,7 +80,7 @@ RV_ACTION(act_save_as) {
  */
 static gboolean is_own_model(const char *path) {
   g_autofree char *examples = rv_data_path("models");
-  return path && !g_str_has_prefix(path, examples) &&
+  return path && !rv_path_is_within(path, examples) &&
          (rv_has_suffix(path, ".yaml") || rv_has_suffix(path, ".yml"));
 }
 

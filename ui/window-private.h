@@ -57,6 +57,10 @@ int rv_page_get_sidebar_width(RvPageId page);
 /* Pages with the same sidebar share it. */
 int *rv_window_get_sidebar_width(RvWindow *self, RvPageId page);
 void rv_window_show_page(RvWindow *self, RvPageId page);
+/* On this page if they are there; otherwise it turns to the page that has them. NULL if none has. */
+RvPlotArea *rv_window_find_traces(RvWindow *self);
+/* Shows the command line, with `start` typed into it. */
+void rv_window_open_prompt(RvWindow *self, const char *start);
 void rv_window_toast(RvWindow *self, const char *message);
 /* The open file's name with another ending, to suggest for an output. */
 char *rv_window_suggest_name(RvWindow *self, const char *ending);
@@ -70,3 +74,4 @@ void rv_window_update_actions(RvWindow *self);
 void rv_window_add_exports(RvWindow *self);
 void rv_window_add_commands(RvWindow *self);
 void rv_window_add_keys(RvWindow *self);
+void rv_window_add_prompt(RvWindow *self);

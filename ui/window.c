@@ -82,6 +82,13 @@ void rv_window_show_page(RvWindow *self, RvPageId page) {
     adw_view_stack_set_visible_child(self->pages, board);
 }
 
+RvPlotArea *rv_window_find_traces(RvWindow *self) {
+  if (!rv_board_find_panel(self->boards[self->page], "traces"))
+    rv_window_show_page(self, RV_PAGE_RECORDING);
+  RvPanel *panel = rv_board_find_panel(self->boards[self->page], "traces");
+  return panel ? rv_panel_get_area(panel) : NULL;
+}
+
 static void on_page_changed(RvWindow *self) {
   GtkWidget *board = adw_view_stack_get_visible_child(self->pages);
   const RvPageId earlier = self->page;
@@ -245,6 +252,7 @@ RvWindow *rv_window_new(GtkApplication *application, RvDevice *device) {
   rv_window_add_exports(self);
   rv_window_add_commands(self);
   rv_window_add_keys(self);
+  rv_window_add_prompt(self);
   rv_window_update_actions(self);
   g_signal_connect_object(session, "changed", G_CALLBACK(on_session_changed), self,
                           G_CONNECT_SWAPPED);

@@ -1,10 +1,9 @@
 """The window under Xvfb with software OpenGL, measured against its targets.
 
-./dev bench desktop [--keep FOLDER]
+./dev bench desktop [INPUT...] [--keep FOLDER]
 
-The sorting is an hour of 384 channels, with 10 million spikes in 800 units. Its recording is a
-sparse file of zeros, so reading it costs what reading cached data would. The preview and the sort
-are timed on a synthesized 384-channel recording.
+Each input is a sorting whose recording is a sparse file of zeros, so that reading it costs what
+reading cached data would, and a synthesized recording on the same probe for the preview and sort.
 """
 
 from __future__ import annotations
@@ -18,9 +17,15 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from folders import Shape, lay_out, write_kilosort
 
-CHANNELS, UNITS, SPIKES, SECONDS, RATE = 384, 800, 10_000_000, 3600, 30_000
-SAMPLES, NEAR, COMPONENTS = 61, 6, 3
+INPUTS = {
+    "hour": Shape(384, 800, 3600, 10_000_000),
+    "tetrode": Shape(4, 7, 90, 4000, 20000),
+    "shanks": Shape(384, 500, 900, 3_000_000, 40000, shanks=4),
+    "array": Shape(4096, 2000, 300, 3_000_000, 20000, columns=64),
+}
+RECORDED_VALUES, LONGEST_RECORDING = 230_000_000, 600
 TIMES = [
     ("ready", "Window ready", 1000),
     ("open", "The sorting open", 2000),
@@ -33,58 +38,35 @@ TIMES = [
 ]
 
 
-def write_sorting(folder: Path) -> None:
-    """A Phy folder with log-normal firing rates and a waveform that fades with distance."""
-    folder.mkdir()
-    random = np.random.default_rng(1)
-    site = np.arange(CHANNELS)
-    positions = np.stack([32.0 * (site % 2), 20.0 * (site // 2)], axis=1)
-    centres = random.uniform([0, 0], positions.max(axis=0), (UNITS, 2))
-    distances = np.linalg.norm(centres[:, None] - positions[None], axis=2)
-    lag = np.arange(SAMPLES) - 20.0
-    widths = random.uniform(2, 4, (UNITS, 1))
-    shapes = 0.3 * np.exp(-(((lag - 10) / (3 * widths)) ** 2)) - np.exp(-((lag / widths) ** 2))
-    shares = random.lognormal(0, 0.8, UNITS)
-    owners = random.choice(UNITS, SPIKES, p=shares / shares.sum()).astype(np.int32)
-    features = random.standard_normal((SPIKES, COMPONENTS, NEAR), dtype=np.float32)
-    features += random.normal(0, 4, (UNITS, COMPONENTS, NEAR)).astype(np.float32)[owners]
-    scatter = 1 + 0.1 * random.standard_normal(SPIKES)
-    arrays = {
-        "spike_times": np.sort(random.integers(SAMPLES, SECONDS * RATE - SAMPLES, SPIKES)),
-        "spike_templates": owners,
-        "spike_clusters": owners,
-        "amplitudes": (random.uniform(50, 250, UNITS)[owners] * scatter).astype(np.float32),
-        "templates": (shapes[:, :, None] * np.exp(-distances / 25)[:, None]).astype(np.float32),
-        "pc_features": features,
-        "pc_feature_ind": np.argsort(distances, axis=1)[:, :NEAR].astype(np.uint32),
-        "channel_map": site.astype(np.int32),
-        "channel_positions": positions,
+def synthesize(cli: Path, folder: Path, shape: Shape) -> None:
+    probe = folder.with_suffix(".csv")
+    shanks = np.arange(shape.channels) * shape.shanks // shape.channels
+    sites = np.column_stack([lay_out(shape), shanks])
+    np.savetxt(probe, sites, "%g", ",", header="x,y,shank", comments="")
+    settings = {
+        "probe": probe,
+        "sampling_rate": shape.rate,
+        "seconds": min(round(RECORDED_VALUES / shape.channels / shape.rate), LONGEST_RECORDING),
+        "units": max(shape.units // 4, 4),
     }
-    for name, array in arrays.items():
-        np.save(folder / f"{name}.npy", array)
-    with (folder / "data.bin").open("wb") as data:
-        data.truncate(2 * CHANNELS * SECONDS * RATE)
-    (folder / "params.py").write_text(
-        f"dat_path = 'data.bin'\nn_channels_dat = {CHANNELS}\ndtype = 'int16'\n"
-        f"offset = 0\nsample_rate = {RATE}.0\nhp_filtered = False\n"
-    )
+    command = [str(cli), "synthesize", "demo", "-o", str(folder), "--quiet"]
+    command += [f"--set={name}={value}" for name, value in settings.items()]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
 
-def measure(folder: Path) -> dict[str, list[float]]:
+def measure(folder: Path, shape: Shape) -> dict[str, list[float]]:
     cli = Path(os.environ["RANVIER_CLI"])
     sorting, recording = folder / "sorting", folder / "recording"
     if not sorting.exists():
-        write_sorting(sorting)
-        settings = ["--set", f"channels={CHANNELS}", "--set", "seconds=20", "--set", "units=200"]
-        synthesize = [str(cli), "synthesize", "demo", "-o", str(recording), "--quiet", *settings]
-        subprocess.run(synthesize, check=True, stdout=subprocess.DEVNULL)
+        write_kilosort(sorting, shape)
+        synthesize(cli, recording, shape)
     with tempfile.TemporaryDirectory(dir=folder) as home:
         # Links, so that the journal of this run's edits is not there for the next.
         copy = Path(home) / "sorting"
         copy.mkdir()
         for file in sorting.iterdir():
             (copy / file.name).hardlink_to(file)
-        driver = cli.parents[1] / "ui" / "bench-desktop"
+        driver = cli.parents[1] / "tests" / "bench-desktop"
         screen = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1280x720x24"]
         command = [*screen, str(driver), str(copy), str(recording), home]
         output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
@@ -111,11 +93,12 @@ def report(results: dict[str, list[float]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the inputs")
-    kept = parser.parse_args().keep
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = kept or Path(scratch)
-        folder.mkdir(exist_ok=True)
-        report(measure(folder))
+    parser.add_argument("inputs", nargs="*", default=INPUTS, help="any of " + ", ".join(INPUTS))
+    options = parser.parse_args()
+    for name in options.inputs:
+        print(f"{name}: {INPUTS[name]}")
+        with tempfile.TemporaryDirectory() as scratch:
+            report(measure((options.keep or Path(scratch)) / name, INPUTS[name]))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 #include "headless.h"
 
+#include "render/texture.h"
+
 static EGLDisplay find_cuda_display(void) {
   EGLDeviceEXT devices[32];
   EGLint count = 0;
@@ -26,13 +28,7 @@ Headless headless_open(const RvDevice *device, gboolean embedded, int width, int
       eglCreateContext(self.display, EGL_NO_CONFIG_KHR, EGL_NO_CONTEXT, embedded ? es : core);
   g_assert_true(eglMakeCurrent(self.display, EGL_NO_SURFACE, EGL_NO_SURFACE, self.context));
   g_assert_cmpint(epoxy_is_desktop_gl(), ==, !embedded);
-  GLuint framebuffer, pixels;
-  glGenRenderbuffers(1, &pixels);
-  glBindRenderbuffer(GL_RENDERBUFFER, pixels);
-  glRenderbufferStorage(GL_RENDERBUFFER, GL_RGBA8, width, height);
-  glGenFramebuffers(1, &framebuffer);
-  glBindFramebuffer(GL_FRAMEBUFFER, framebuffer);
-  glFramebufferRenderbuffer(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, pixels);
+  rv_framebuffer_bind_new(width, height); /* which goes with the context */
   return self;
 }
 

@@ -6,6 +6,10 @@ tests += {
 }
 
 if is_variable('ui')
+  window_driver = declare_dependency(
+    link_whole: static_library('driver', 'driver.c', dependencies: toolkit),
+    link_args: '-Wl,--wrap=rv_choose_path',
+    dependencies: ui)
   tests += {
     'name': 'window',
     'sources': files('test-window.c'),

@@ -1,6 +1,6 @@
 /* Random use of the window while its jobs run. A warning, a critical, a hang or memory that grows
  * ends the test. SOAK_SECONDS sets how long it lasts, SOAK_SHARE how much of a core it may take,
- * and --seed what it does. */
+ * SOAK_STEPS how soon each window is closed, and --seed what it does. */
 #include "monkey.h"
 
 #include "tests/support/support.h"
@@ -110,8 +110,9 @@ static int play_round(GStrv inputs, double seconds) {
   const Monkey monkey = {driver_open_window(), (const char *const *)inputs, outputs};
   driver_click(monkey.window, 0.02, 0.5);
   monkey_open(&monkey);
+  const double most_steps = read_setting("SOAK_STEPS", ROUND_STEPS);
   int steps = 0;
-  for (; steps < ROUND_STEPS && g_test_timer_elapsed() < seconds; steps++, heartbeats++) {
+  for (; steps < most_steps && g_test_timer_elapsed() < seconds; steps++, heartbeats++) {
     monkey_act(&monkey);
     pause_briefly();
     if (steps % BURST_STEPS == 0)

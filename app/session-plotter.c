@@ -1,4 +1,4 @@
-#include "app/session-painter.h"
+#include "app/session-plotter.h"
 
 #include "app/session-private.h"
 #include "render/surface.h"
@@ -19,11 +19,11 @@ static void clear_foreseen(gpointer data) {
   rv_plot_unref(foreseen->plot);
 }
 
-struct RvPainter {
+struct RvPlotter {
   RvSession *session;
   const RvView *view;
   RvSettings *settings;
-  const RvPainterListener *listener;
+  const RvPlotterListener *listener;
   gpointer data;
   RvLane *drawing, *describing, *picking, *foreseeing;
   GArray *foreseen; /* Foreseen, since the last plot was asked for */
@@ -53,13 +53,13 @@ static void clear_request(gpointer data) {
 #define REQUEST(...)                                                                               \
   { __VA_ARGS__, .data_size = sizeof(Request), .clear_data = clear_request }
 
-static RvWork *new_request(RvPainter *self, const RvWorkKind *kind) {
+static RvWork *new_request(RvPlotter *self, const RvWorkKind *kind) {
   RvWork *work = rv_session_new_work(self->session, kind, self->settings);
   *(Request *)work->data = (Request){self->view, {work->document, work->selection, self->viewport}};
   return work;
 }
 
-static void ask_about(RvPainter *self, RvLane *lane, const RvWorkKind *kind, const RvPoint *points,
+static void ask_about(RvPlotter *self, RvLane *lane, const RvWorkKind *kind, const RvPoint *points,
                       int count, gboolean extend) {
   if (!rv_session_has(self->session, self->view->needs))
     return;
@@ -71,10 +71,10 @@ static void ask_about(RvPainter *self, RvLane *lane, const RvWorkKind *kind, con
   rv_lane_add(lane, work);
 }
 
-RvPainter *rv_painter_new(RvSession *session, const RvView *view, const RvPainterListener *listener,
+RvPlotter *rv_plotter_new(RvSession *session, const RvView *view, const RvPlotterListener *listener,
                           gpointer data) {
-  RvPainter *self = g_new(RvPainter, 1);
-  *self = (RvPainter){
+  RvPlotter *self = g_new(RvPlotter, 1);
+  *self = (RvPlotter){
       .session = session,
       .view = view,
       .settings = rv_settings_new(),
@@ -90,7 +90,7 @@ RvPainter *rv_painter_new(RvSession *session, const RvView *view, const RvPainte
   return self;
 }
 
-void rv_painter_free(RvPainter *self) {
+void rv_plotter_free(RvPlotter *self) {
   rv_lane_free(self->drawing);
   rv_lane_free(self->describing);
   rv_lane_free(self->picking);
@@ -100,9 +100,9 @@ void rv_painter_free(RvPainter *self) {
   g_free(self);
 }
 
-RvSettings *rv_painter_get_settings(RvPainter *self) { return self->settings; }
+RvSettings *rv_plotter_get_settings(RvPlotter *self) { return self->settings; }
 
-gboolean rv_painter_is_affected(RvPainter *self, guint changes) {
+gboolean rv_plotter_is_affected(RvPlotter *self, guint changes) {
   if (changes & self->view->needs)
     return TRUE;
   if (changes == RV_PART_ACTIVITY && rv_session_is_running(self->session))
@@ -124,12 +124,12 @@ static gboolean run_draw(RvWork *work, GError **error) {
 }
 
 static void on_drawn(gpointer owner, RvWork *work) {
-  RvPainter *self = owner;
+  RvPlotter *self = owner;
   self->listener->drawn(self->data, ((Request *)work->data)->plot);
 }
 
 static void on_draw_failed(gpointer owner, RvWork *work, const GError *error) {
-  RvPainter *self = owner;
+  RvPlotter *self = owner;
   g_autoptr(RvPlot) plot = rv_plot_new_message(error->message);
   self->listener->drawn(self->data, plot);
 }
@@ -140,7 +140,7 @@ static gboolean is_same_viewport(RvViewport a, RvViewport b) {
          a.extent.y1 == b.extent.y1;
 }
 
-static RvPlot *find_foreseen(const RvPainter *self, RvViewport viewport) {
+static RvPlot *find_foreseen(const RvPlotter *self, RvViewport viewport) {
   const RvSelection *selection = self->session->selection;
   if (selection->spikes->len > 0 || !is_same_viewport(viewport, self->viewport))
     return NULL;
@@ -153,12 +153,12 @@ static RvPlot *find_foreseen(const RvPainter *self, RvViewport viewport) {
   return NULL;
 }
 
-static void forget_foreseen(RvPainter *self) {
+static void forget_foreseen(RvPlotter *self) {
   rv_lane_cancel(self->foreseeing);
   g_array_set_size(self->foreseen, 0);
 }
 
-gboolean rv_painter_draw(RvPainter *self, RvViewport viewport) {
+gboolean rv_plotter_draw(RvPlotter *self, RvViewport viewport) {
   static const RvWorkKind kind = REQUEST(run_draw, on_drawn, on_draw_failed);
   if (self->view->needs & RV_PART_PREVIEW)
     rv_session_begin_previews(self->session);
@@ -177,10 +177,10 @@ gboolean rv_painter_draw(RvPainter *self, RvViewport viewport) {
 static void on_foreseen(gpointer owner, RvWork *work) {
   const Foreseen foreseen = {rv_document_ref(work->document), g_array_ref(work->selection->units),
                              rv_plot_ref(((Request *)work->data)->plot)};
-  g_array_append_val(((RvPainter *)owner)->foreseen, foreseen);
+  g_array_append_val(((RvPlotter *)owner)->foreseen, foreseen);
 }
 
-void rv_painter_draw_ahead(RvPainter *self) {
+void rv_plotter_draw_ahead(RvPlotter *self) {
   static const RvWorkKind kind = REQUEST(run_draw, on_foreseen);
   const GPtrArray *expected = self->session->expected;
   forget_foreseen(self);
@@ -196,7 +196,7 @@ void rv_painter_draw_ahead(RvPainter *self) {
   }
 }
 
-gboolean rv_painter_cancel(RvPainter *self) {
+gboolean rv_plotter_cancel(RvPlotter *self) {
   forget_foreseen(self);
   rv_lane_cancel(self->drawing);
   return rv_lane_is_busy(self->drawing);
@@ -209,11 +209,11 @@ static gboolean run_describe(RvWork *work, GError **error) {
 }
 
 static void on_described(gpointer owner, RvWork *work) {
-  RvPainter *self = owner;
+  RvPlotter *self = owner;
   self->listener->described(self->data, ((Request *)work->data)->text);
 }
 
-void rv_painter_describe(RvPainter *self, RvPoint at) {
+void rv_plotter_describe(RvPlotter *self, RvPoint at) {
   static const RvWorkKind kind = REQUEST(run_describe, on_described);
   if (self->view->describe)
     ask_about(self, self->describing, &kind, &at, 1, FALSE);
@@ -252,19 +252,19 @@ static gboolean run_pick(RvWork *work, GError **error) {
 }
 
 static void on_picked(gpointer owner, RvWork *work) {
-  RvPainter *self = owner;
+  RvPlotter *self = owner;
   if (work->document->sorting == self->session->document->sorting)
     rv_session_select(self->session, ((Request *)work->data)->found);
 }
 
 static const RvWorkKind picking = REQUEST(run_pick, on_picked);
 
-void rv_painter_pick(RvPainter *self, RvPoint at, gboolean extend) {
+void rv_plotter_pick(RvPlotter *self, RvPoint at, gboolean extend) {
   if (self->view->pick)
     ask_about(self, self->picking, &picking, &at, 1, extend);
 }
 
-void rv_painter_lasso(RvPainter *self, const RvPoint *outline, int count, gboolean extend) {
+void rv_plotter_lasso(RvPlotter *self, const RvPoint *outline, int count, gboolean extend) {
   if (self->view->lasso && count >= 3)
     ask_about(self, self->picking, &picking, outline, count, extend);
 }
