@@ -5,7 +5,7 @@ api_sources = files(
   'param-file.c', 'param.c', 'plot.c', 'plugin.c', 'probe.c', 'recording.c', 'reduce-grid.c',
   'reduce.c', 'resident.c', 'rows.c', 'samples.c', 'similarity.c', 'sorter.c', 'sorting.c',
   'spike-features.c', 'spike-snippets.c', 'spike-split.c', 'spikes.c', 'stage.c', 'stream.c',
-  'table.c', 'unit-filter.c', 'unit-table.c', 'unit.c', 'view.c')
+  'table.c', 'unit-filter.c', 'unit-table.c', 'unit.c', 'view.c', 'waveform.c')
 
 if get_option('b_sanitize') == 'thread'
   api_sources += files('../../tests/support/glib-ordering.c')

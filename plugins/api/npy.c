@@ -3,14 +3,17 @@
 #include "api/files.h"
 #include "api/literal.h"
 
+#include <fcntl.h>
 #include <math.h>
-#include <stdio.h>
+#include <unistd.h>
 
 #define MAGIC "\x93NUMPY"
 #define MAGIC_SIZE 6
 #define ALIGNMENT 64
 #define MAX_HEADER 65535U
 #define MAX_SIZE 0x1p40
+#define RUN 512U
+#define PIECE (8U << 20)
 
 typedef struct {
   char kind; /* NumPy's: i, u, f or b */
@@ -95,20 +98,39 @@ static gboolean parse_header(const char *path, const guint8 *file, gsize size, H
   return TRUE;
 }
 
-/* Exact for floats, and for integers up to 2^53. */
-static double load(const guint8 *at, const Header *header) {
-  union {
-    guint64 bits;
-    float single;
-    double twice;
-  } value = {0};
-  int width = header->element.width, spare = 64 - 8 * width;
-  for (int i = 0; i < width; i++)
-    value.bits |= (guint64)at[header->big_endian ? width - 1 - i : i] << 8 * i;
-  if (header->element.kind == 'f')
-    return width == 4 ? value.single : value.twice;
-  return header->element.kind == 'i' ? (double)((gint64)(value.bits << spare) >> spare)
-                                     : (double)value.bits;
+#define LOAD(kind, Stored)                                                                         \
+  case (kind) << 8 | sizeof(Stored):                                                               \
+    for (gsize i = 0; i < count; i++) {                                                            \
+      Stored value;                                                                                \
+      memcpy(&value, at + i * stride, sizeof value);                                               \
+      values[i] = (double)value;                                                                   \
+    }                                                                                              \
+    break
+
+/* Up to RUN values that lie `stride` bytes apart. Exact for floats, and for integers up to 2^53. */
+static void load(const guint8 *at, gsize stride, gsize count, const Header *header,
+                 double *values) {
+  gsize width = header->element.width;
+  guint8 swapped[RUN * sizeof(double)];
+  if (header->big_endian) {
+    for (gsize i = 0; i < count * width; i++)
+      swapped[i] = at[i / width * stride + width - 1 - i % width];
+    at = swapped;
+    stride = width;
+  }
+  switch (header->element.kind << 8 | width) {
+    LOAD('f', float);
+    LOAD('f', double);
+    LOAD('i', gint8);
+    LOAD('i', gint16);
+    LOAD('i', gint32);
+    LOAD('i', gint64);
+    LOAD('u', guint16);
+    LOAD('u', guint32);
+    LOAD('u', guint64);
+  default:
+    LOAD('u', guint8);
+  }
 }
 
 static gboolean store(void *array, gsize index, RvNpyType type, double value) {
@@ -127,23 +149,29 @@ static gboolean store(void *array, gsize index, RvNpyType type, double value) {
   return TRUE;
 }
 
-/* Walks the result in C order, and the file by its own strides. */
+/* The place in Fortran order at which a row of C order starts. */
+static gsize find_row(RvShape shape, gsize row) {
+  gsize place = 0;
+  for (int axis = shape.rank - 2; axis >= 0; row /= shape.size[axis--])
+    place = place * shape.size[axis] + row % shape.size[axis];
+  return place;
+}
+
+/* An array that is in C order already is taken as one row. */
 static gboolean convert(const guint8 *data, const Header *header, RvNpyType type, void *result) {
-  const gsize *size = header->shape.size;
-  gsize strides[RV_NPY_MAX_RANK], stride = header->element.width, index = 0;
-  for (int i = 0; i < RV_NPY_MAX_RANK; i++) {
-    int axis = header->shape.fortran_order ? i : RV_NPY_MAX_RANK - 1 - i;
-    strides[axis] = stride;
-    stride *= size[axis];
-  }
-  for (gsize a = 0; a < size[0]; a++)
-    for (gsize b = 0; b < size[1]; b++)
-      for (gsize c = 0; c < size[2]; c++)
-        for (gsize d = 0; d < size[3]; d++) {
-          gsize at = a * strides[0] + b * strides[1] + c * strides[2] + d * strides[3];
-          if (!store(result, index++, type, load(data + at, header)))
-            return FALSE;
-        }
+  RvShape shape = header->shape;
+  gsize width = header->element.width, total = rv_shape_count(shape);
+  gsize length = shape.fortran_order ? shape.size[shape.rank - 1] : total, rows = total / length;
+  double values[RUN] = {0};
+  for (gsize row = 0; row < rows; row++)
+    for (gsize first = 0; first < length; first += RUN) {
+      gsize count = MIN(RUN, length - first);
+      load(data + (find_row(shape, row) + first * rows) * width, rows * width, count, header,
+           values);
+      for (gsize i = 0; i < count; i++)
+        if (!store(result, row * length + first + i, type, values[i]))
+          return FALSE;
+    }
   return TRUE;
 }
 
@@ -170,7 +198,8 @@ static GBytes *decode(GBytes *file, const char *path, RvNpyType type, gboolean k
   if (is_stored_as(&header, elements[type]))
     return g_bytes_new_from_bytes(file, header.offset, size);
   g_autofree void *result = g_try_malloc(size);
-  if (result && convert(contents + header.offset, &header, type, result))
+  if (result &&
+      convert(contents + header.offset, &header, type, rv_prefer_huge_pages(result, size)))
     return g_bytes_new_take(g_steal_pointer(&result), size);
   (void)rv_fail(error, "%s: %s", path,
                 result ? "it holds a value that is out of range" : "it does not fit in memory");
@@ -222,15 +251,25 @@ GBytes *rv_npy_encode(RvNpyType type, RvShape shape, const void *data) {
       g_string_append_len(file, data, (gssize)(rv_shape_count(shape) * elements[type].width)));
 }
 
+/* The disk takes each piece while the next is copied. */
+static gboolean write_pieces(int file, const char *data, gsize size, gsize offset) {
+  for (gsize done = 0, length; done < size; done += length) {
+    length = MIN(size - done, PIECE - (offset + done) % PIECE);
+    if (!rv_write_at(file, data + done, length, (gint64)(offset + done)))
+      return FALSE;
+    rv_start_flushing(file, length);
+  }
+  return TRUE;
+}
+
 gboolean rv_npy_write(const char *path, RvNpyType type, RvShape shape, const void *data,
                       GError **error) {
   g_autoptr(GString) header = format_header(elements[type], shape);
-  gsize size = rv_shape_count(shape) * elements[type].width;
-  FILE *file = fopen(path, "wbe");
-  if (!file)
+  int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (file < 0)
     return rv_fail_errno(error, path);
-  gboolean written = fwrite(header->str, header->len, 1, file) == 1 &&
-                     (size == 0 || fwrite(data, size, 1, file) == 1);
-  rv_start_flushing(fileno(file), size);
-  return (fclose(file) == 0 && written) || rv_fail_errno(error, path);
+  gboolean written =
+      rv_write_at(file, header->str, header->len, 0) &&
+      write_pieces(file, data, rv_shape_count(shape) * elements[type].width, header->len);
+  return (close(file) == 0 && written) || rv_fail_errno(error, path);
 }

@@ -1,5 +1,7 @@
 #include "api/order.h"
 
+#include "compute/host.h"
+
 #define DEFINE_ORDER(name, Type)                                                                   \
   int name(gconstpointer a, gconstpointer b) {                                                     \
     return RV_COMPARE(*(const Type *)a, *(const Type *)b);                                         \
@@ -50,7 +52,7 @@ double rv_median(float *values, guint32 count) {
 }
 
 RvBuckets rv_buckets_new(const gint32 *keys, gsize count, int key_count) {
-  RvBuckets buckets = {g_new0(guint32, key_count + 2), g_new(guint32, count + 1)};
+  RvBuckets buckets = {g_new0(guint32, key_count + 2), rv_new_large(guint32, count + 1)};
   /* Each key's cursor moves from its start to its end, which is the next key's start. */
   guint32 *cursors = buckets.starts + 1;
   for (gsize i = 0; i < count; i++)
@@ -59,8 +61,11 @@ RvBuckets rv_buckets_new(const gint32 *keys, gsize count, int key_count) {
   for (int key = 0; key < key_count; key++)
     cursors[key + 1] += cursors[key];
   for (gsize i = 0; i < count; i++)
-    if (keys[i] >= 0)
-      buckets.members[cursors[keys[i]]++] = (guint32)i;
+    if (keys[i] >= 0) {
+      guint32 *place = buckets.members + cursors[keys[i]]++;
+      *place = (guint32)i;
+      __builtin_prefetch(place + 16, 1); /* the processor cannot follow so many streams itself */
+    }
   return buckets;
 }
 

@@ -1,6 +1,8 @@
 #include "api/sorting.h"
 
 #include "api/resident.h"
+#include "api/unit-private.h"
+#include "compute/host.h"
 
 static RvSorting *new_sorting(RvSpikes *spikes) {
   RvSorting *sorting = g_atomic_rc_box_new0(RvSorting);
@@ -22,10 +24,11 @@ RvSorting *rv_sorting_new(RvSpikes *spikes, const gint32 *clusters) {
   sorting->next_id = MAX(limit, spikes->template_count);
 
   g_auto(RvBuckets) units = rv_buckets_new(ids, spikes->count, limit);
+  g_autoptr(GBytes) list = rv_spike_list_take(g_steal_pointer(&units.members), spikes->count);
   for (int id = 0; id < limit; id++) {
     guint32 start = units.starts[id], count = units.starts[id + 1] - start;
     if (count)
-      g_ptr_array_add(sorting->units, rv_unit_new(spikes, id, units.members + start, count));
+      g_ptr_array_add(sorting->units, rv_unit_new_within(spikes, id, list, start, count));
   }
   return sorting;
 }
@@ -106,6 +109,7 @@ RvUnit *rv_sorting_edit_unit(RvSorting *sorting, guint index) {
 
 gint32 *rv_sorting_get_clusters(const RvSorting *sorting) {
   gint32 *clusters = g_new0(gint32, sorting->spikes->count + 1);
+  rv_prefer_huge_pages(clusters, sorting->spikes->count * sizeof *clusters);
   for (guint i = 0; i < sorting->units->len; i++) {
     const RvUnit *unit = sorting->units->pdata[i];
     for (guint32 n = 0; n < unit->count; n++)

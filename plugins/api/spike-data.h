@@ -7,6 +7,9 @@
 /* Up to `limit` of a unit's spikes, spread evenly, as a GArray of guint32. */
 GArray *rv_unit_take_sample(const RvUnit *unit, guint limit);
 
+/* The sample at which most templates peak, for files that do not say. */
+int rv_spikes_find_usual_peak(const RvSpikes *spikes);
+
 /* No more features than this describe a unit; channels past it are left out. */
 #define RV_MAX_UNIT_FEATURES 96
 

@@ -1,9 +1,14 @@
-#include "api/sorting.h"
+#include "api/unit-private.h"
 
 #include "api/resident.h"
 
 /* Enough spikes to weigh a unit's templates to within a few percent. */
 #define MIXTURE_SPIKES 1024U
+
+typedef struct {
+  RvUnit unit;
+  GBytes *list; /* that holds its spikes */
+} Shared;
 
 static const char *const label_names[] = {"unsorted", "good", "mua", "noise"};
 
@@ -44,8 +49,20 @@ static RvWaveform estimate_waveform(const RvUnit *unit, const RvSpikes *spikes) 
   return rv_waveform_mix(spikes, spikes->waveforms, weights, spikes->template_count);
 }
 
-static RvUnit *new_unit(int id, guint32 *indices, guint32 count) {
-  RvUnit *unit = g_atomic_rc_box_new0(RvUnit);
+static void free_list(gpointer indices) {
+  rv_resident_forget(indices);
+  g_free(indices);
+}
+
+GBytes *rv_spike_list_take(guint32 *indices, gsize count) {
+  rv_resident_declare(indices, count * sizeof *indices);
+  return g_bytes_new_with_free_func(indices, count * sizeof *indices, free_list, indices);
+}
+
+static RvUnit *new_unit(int id, GBytes *list, guint32 *indices, guint32 count) {
+  Shared *shared = g_atomic_rc_box_new0(Shared);
+  RvUnit *unit = &shared->unit;
+  shared->list = g_bytes_ref(list);
   unit->id = id;
   unit->count = count;
   unit->spikes = indices;
@@ -54,16 +71,20 @@ static RvUnit *new_unit(int id, guint32 *indices, guint32 count) {
   return unit;
 }
 
-RvUnit *rv_unit_new(const RvSpikes *spikes, int id, const guint32 *indices, guint32 count) {
-  RvUnit *unit =
-      new_unit(id, (guint32 *)g_atomic_rc_box_dup(count * sizeof *indices, indices), count);
-  rv_resident_declare(unit->spikes, count * sizeof *indices);
+RvUnit *rv_unit_new_within(const RvSpikes *spikes, int id, GBytes *list, guint32 first,
+                           guint32 count) {
+  RvUnit *unit = new_unit(id, list, (guint32 *)g_bytes_get_data(list, NULL) + first, count);
   unit->waveform = estimate_waveform(unit, spikes);
   return unit;
 }
 
+RvUnit *rv_unit_new(const RvSpikes *spikes, int id, const guint32 *indices, guint32 count) {
+  g_autoptr(GBytes) list = rv_spike_list_take(g_memdup2(indices, count * sizeof *indices), count);
+  return rv_unit_new_within(spikes, id, list, 0, count);
+}
+
 RvUnit *rv_unit_copy(const RvUnit *unit, const RvSpikes *spikes) {
-  RvUnit *copy = new_unit(unit->id, g_atomic_rc_box_acquire(unit->spikes), unit->count);
+  RvUnit *copy = new_unit(unit->id, ((const Shared *)unit)->list, unit->spikes, unit->count);
   copy->waveform = copy_waveform(&unit->waveform, spikes->waveform_samples);
   copy->label = unit->label;
   copy->curated = unit->curated;
@@ -81,7 +102,7 @@ RvUnit *rv_unit_ref(const RvUnit *unit) { return g_atomic_rc_box_acquire((RvUnit
 
 static void clear_unit(gpointer data) {
   RvUnit *unit = data;
-  g_atomic_rc_box_release_full(unit->spikes, (GDestroyNotify)rv_resident_forget);
+  g_bytes_unref(((Shared *)unit)->list);
   rv_waveform_clear(&unit->waveform);
   g_hash_table_unref(unit->metrics);
   g_hash_table_unref(unit->tags);

@@ -6,5 +6,5 @@ tests += {
   'name': 'formats',
   'sources': files('checks.c', 'test-flat.c', 'test-nwb.c', 'test-probes.c', 'test-rigs.c',
                    'test-samples.c'),
-  'dependencies': [format_fixtures],
+  'dependencies': [format_fixtures, rv_h5],
 }

@@ -1,4 +1,5 @@
 /* Sortings through NWB and back. */
+#include "api/h5/h5.h"
 #include "checks.h"
 
 #define WAVEFORM_SAMPLES 9
@@ -76,4 +77,62 @@ static void test_round_trip(void) {
   REFUSE("truncated", scratch("units.nwb"));
 }
 
-void add_nwb_tests(void) { g_test_add_func("/nwb/round-trip", test_round_trip); }
+/* Exports units with spikes in bursts, at equal times and far apart. */
+static RvDocument *export_scattered(void) {
+  fixture_spikeglx(scratch(""), "run.ap");
+  RvDocument *source = OPEN(scratch("run.ap.bin"));
+  g_autoptr(RvSpikes) spikes = make_spikes(source->recording, 200);
+  for (int i = 1; i < spikes->count; i++) {
+    gint64 gap = i == 15000 ? 1L << 28 : g_test_rand_int_range(0, i < 9000 ? 3 : 5000);
+    spikes->times[i] =
+        spikes->times[i - 1] + gap + (spikes->templates[i] <= spikes->templates[i - 1]);
+  }
+  spikes->samples = spikes->times[spikes->count - 1] + 1;
+  source->sorting = rv_sorting_new(spikes, NULL);
+  g_autoptr(RvJob) job = test_job_new(2, NULL);
+  g_assert_true(rv_export(job, source, NULL, scratch("units.nwb"), NULL));
+  return source;
+}
+
+static void move_object(const char *from, const char *to) {
+  g_auto(RvH5) file = H5Fopen(scratch("units.nwb"), H5F_ACC_RDWR, H5P_DEFAULT);
+  rv_h5_close(rv_h5_add_group(file, "processing/ecephys"));
+  g_assert_cmpint(H5Lmove(file, from, file, to, H5P_DEFAULT, H5P_DEFAULT), >=, 0);
+}
+
+static void test_units_in_module(void) {
+  g_autoptr(RvDocument) source = export_scattered();
+  move_object("units", "processing/ecephys/sorted");
+  g_autoptr(RvDocument) document = OPEN(scratch("units.nwb"));
+  assert_contains(check_notes(), "processing/ecephys/sorted");
+  const RvSpikes *read = document->sorting->spikes, *written = source->sorting->spikes;
+  g_assert_cmpmem(read->times, 8 * read->count, written->times, 8 * written->count);
+  g_assert_cmpmem(read->templates, 4 * read->count, written->templates, 4 * written->count);
+  g_assert_cmpmem(read->amplitudes, 4 * read->count, written->amplitudes, 4 * written->count);
+}
+
+static void test_units_without_spikes(void) {
+  rv_document_unref(export_scattered());
+  move_object("units/spike_times", "analysis/spike_times");
+  REFUSE("spike_times", scratch("units.nwb"));
+
+  RvH5 file = H5Fopen(scratch("units.nwb"), H5F_ACC_RDWR, H5P_DEFAULT);
+  RvH5 series = rv_h5_add_group(file, "acquisition/raw");
+  RvH5 start = rv_h5_add_array(series, "starting_time", H5T_NATIVE_DOUBLE, 0, NULL, &(double){0});
+  rv_h5_set_attribute(start, "rate", H5T_NATIVE_DOUBLE, 0, &(double){30000});
+  rv_h5_set_text(series, "neurodata_type", "ElectricalSeries");
+  rv_h5_close(rv_h5_add_array(series, "data", H5T_NATIVE_INT, 1, &(hsize_t){3}, (int[]){1, 2, 3}));
+  rv_h5_close(rv_h5_add_array(series, "electrodes", H5T_NATIVE_INT, 1, &(hsize_t){1}, &(int){0}));
+  rv_h5_close(start);
+  rv_h5_close(series);
+  rv_h5_close(file);
+  g_autoptr(RvDocument) document = OPEN(scratch("units.nwb"));
+  assert_contains(check_notes(), "without its units");
+  g_assert_cmpint(document->recording->samples, ==, 3);
+}
+
+void add_nwb_tests(void) {
+  g_test_add_func("/nwb/round-trip", test_round_trip);
+  g_test_add_func("/nwb/units-in-module", test_units_in_module);
+  g_test_add_func("/nwb/units-without-spikes", test_units_without_spikes);
+}

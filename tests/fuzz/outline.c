@@ -83,9 +83,10 @@ static void add_line(RvH5 file, const char *line) {
 }
 
 void outline_write(const char *text, const char *path) {
-  g_auto(RvH5) file = rv_h5_create();
+  rv_h5_hush();
+  g_auto(RvH5) file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
   g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
   for (char **line = lines; *line; line++)
     add_line(file, *line);
-  g_assert_true(rv_h5_save(file, path, NULL));
+  g_assert_true(H5Fflush(file, H5F_SCOPE_LOCAL) >= 0);
 }

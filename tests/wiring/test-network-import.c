@@ -43,7 +43,8 @@ static void add_numbers(RvH5 file, const char *name, hsize_t count, const double
 
 static void write_network(void) {
   g_autofree char *path = test_scratch("net.h5");
-  g_auto(RvH5) file = rv_h5_create();
+  rv_h5_hush();
+  g_auto(RvH5) file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
   ADD(file, "nodes/v1:/node_id", 30, 5, 10, 20);
   ADD(file, "nodes/v1:/node_type_id", 2, 1, 2, 2);
   ADD(file, "nodes/v1:/node_group_id", 0, 0, 0, 1);
@@ -55,7 +56,7 @@ static void write_network(void) {
   ADD(file, "edges/e/edge_group_id", 0, 0, 0);
   ADD(file, "edges/e/edge_group_index", 0, 0, 0);
   ADD(file, "edges/e/0/nsyns", 2);
-  g_assert_true(rv_h5_save(file, path, NULL));
+  g_assert_true(H5Fflush(file, H5F_SCOPE_LOCAL) >= 0);
 }
 
 /* Opens the circuit with `before` replaced by `after` in each of its text files. */

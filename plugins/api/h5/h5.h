@@ -43,11 +43,6 @@ GStrv rv_h5_read_texts(RvH5 parent, const char *name, gsize limit);
 gboolean rv_h5_read_box(RvH5 dataset, RvH5 type, const hsize_t *start, const hsize_t *count,
                         void *values);
 
-/* The file is built in memory, and reaches the disk in rv_h5_save(), since HDF5 cannot recover from
- * a full disk. Every other handle into it must be closed by then. */
-RvH5 rv_h5_create(void);
-gboolean rv_h5_save(RvH5 file, const char *path, GError **error);
-
 /* Groups above the new object are made as needed. */
 RvH5 rv_h5_add_group(RvH5 parent, const char *name);
 /* A rank of 0 makes a scalar. */

@@ -5,10 +5,7 @@
  */
 #define SPARE_BYTES (4 << 20)
 
-/* HDF5's own clean-up at exit crashes on a file that could not be closed. */
-__attribute__((constructor)) static void forgo_clean_up(void) { H5dont_atexit(); }
-
-static void check(RvH5Stream *stream, gboolean done) {
+void rv_h5_stream_check(RvH5Stream *stream, gboolean done) {
   if (!done && !stream->error)
     rv_h5_fail(&stream->error, stream->target, "cannot be written");
 }
@@ -29,7 +26,7 @@ gboolean rv_h5_stream_open(RvH5Stream *stream, const char *target, gboolean over
 
 static void close_file(RvH5Stream *stream) {
   if (stream->file > 0)
-    check(stream, H5Fclose(stream->file) >= 0);
+    rv_h5_stream_check(stream, H5Fclose(stream->file) >= 0);
   stream->file = 0;
 }
 
@@ -46,6 +43,12 @@ void rv_h5_stream_clear(RvH5Stream *stream) {
   g_clear_pointer(&stream->output, rv_output_free);
   g_clear_pointer(&stream->target, g_free);
   g_clear_error(&stream->error);
+}
+
+void rv_h5_stream_start_flushing(const RvH5Stream *stream, gsize written) {
+  int *descriptor = NULL;
+  if (H5Fget_vfd_handle(stream->file, H5P_DEFAULT, (void **)&descriptor) >= 0)
+    rv_start_flushing(*descriptor, written);
 }
 
 /* Chunks follow the size of the first rows, so that a small dataset stays small. */
@@ -75,18 +78,18 @@ void rv_h5_stream_append(RvH5Stream *stream, const char *name, RvH5 type, hsize_
     dataset = add_growing(stream->file, name, type, rows, width);
   hsize_t start[H5S_MAX_RANK] = {0}, count[] = {rows, width};
   int rank = rv_h5_get_shape(dataset, start);
-  check(stream, rank > 0 && H5Dset_extent(dataset, (hsize_t[]){start[0] + rows, width}) >= 0);
+  rv_h5_stream_check(stream,
+                     rank > 0 && H5Dset_extent(dataset, (hsize_t[]){start[0] + rows, width}) >= 0);
   if (stream->error || !rows)
     return;
   start[1] = 0;
   g_auto(RvH5) stored = H5Dget_space(dataset);
   g_auto(RvH5) memory = H5Screate_simple(rank, count, NULL);
-  check(stream, H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, count, NULL) >= 0 &&
-                    H5Dwrite(dataset, type, memory, stored, H5P_DEFAULT, values) >= 0 &&
-                    H5Dflush(dataset) >= 0);
-  int *descriptor = NULL;
-  if (H5Fget_vfd_handle(stream->file, H5P_DEFAULT, (void **)&descriptor) >= 0)
-    rv_start_flushing(*descriptor, bytes);
+  rv_h5_stream_check(stream,
+                     H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, count, NULL) >= 0 &&
+                         H5Dwrite(dataset, type, memory, stored, H5P_DEFAULT, values) >= 0 &&
+                         H5Dflush(dataset) >= 0);
+  rv_h5_stream_start_flushing(stream, bytes);
 }
 
 void rv_h5_stream_set(RvH5Stream *stream, const char *name, const char *attribute, RvH5 type,
@@ -96,7 +99,7 @@ void rv_h5_stream_set(RvH5Stream *stream, const char *name, const char *attribut
   g_auto(RvH5) object = rv_h5_get(stream->file, name);
   if (object < 0)
     object = rv_h5_add_group(stream->file, name);
-  check(stream, rv_h5_set_attribute(object, attribute, type, count, values));
+  rv_h5_stream_check(stream, rv_h5_set_attribute(object, attribute, type, count, values));
 }
 
 void rv_h5_stream_set_text(RvH5Stream *stream, const char *name, const char *attribute,

@@ -1,4 +1,4 @@
-/* An HDF5 file that grows on disk, for results too large to build in memory.
+/* An HDF5 file that is written as an RvOutput.
  *
  * Errors are sticky: after one, writes do nothing, and `error` holds it until the commit. */
 #pragma once
@@ -20,6 +20,11 @@ gboolean rv_h5_stream_commit(RvH5Stream *stream, GError **error);
 /* Removes the file unless it was committed. */
 void rv_h5_stream_clear(RvH5Stream *stream);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RvH5Stream, rv_h5_stream_clear)
+
+/* For a caller that writes to `file` itself. One takes note of a failure, and the other has the
+ * disk start on the bytes just written. */
+void rv_h5_stream_check(RvH5Stream *stream, gboolean done);
+void rv_h5_stream_start_flushing(const RvH5Stream *stream, gsize written);
 
 /* Adds rows to a dataset, which is made if need be. A width of 0 means one dimension. */
 void rv_h5_stream_append(RvH5Stream *stream, const char *name, RvH5 type, hsize_t rows,

@@ -1,23 +1,5 @@
 #include "api/h5/h5.h"
 
-#define MEMORY_STEP (64 << 10)
-
-RvH5 rv_h5_create(void) {
-  rv_h5_hush();
-  g_auto(RvH5) access = H5Pcreate(H5P_FILE_ACCESS);
-  g_autofree char *unique_name = g_uuid_string_random();
-  H5Pset_fapl_core(access, MEMORY_STEP, FALSE);
-  return H5Fcreate(unique_name, H5F_ACC_EXCL, H5P_DEFAULT, access);
-}
-
-gboolean rv_h5_save(RvH5 file, const char *path, GError **error) {
-  gssize size = H5Fflush(file, H5F_SCOPE_LOCAL) < 0 ? -1 : H5Fget_file_image(file, NULL, 0);
-  char **image = NULL; /* the memory that the file lives in */
-  if (size <= 0 || H5Fget_vfd_handle(file, H5P_DEFAULT, (void **)&image) < 0)
-    return rv_h5_fail(error, path, "the file does not fit in memory");
-  return g_file_set_contents_full(path, *image, size, G_FILE_SET_CONTENTS_NONE, 0666, error);
-}
-
 static RvH5 new_link_options(void) {
   RvH5 options = H5Pcreate(H5P_LINK_CREATE);
   H5Pset_create_intermediate_group(options, TRUE);

@@ -1,1 +1,3 @@
-modules += {'name': 'nwb', 'sources': files('nwb.c', 'series.c', 'units.c', 'table.c', 'write.c', 'write-units.c'), 'dependencies': [rv_h5]}
+modules += {'name': 'nwb', 'dependencies': [rv_h5],
+  'sources': files('nwb.c', 'series.c', 'table.c', 'unit-spikes.c', 'unit-waveforms.c', 'units.c',
+                   'write.c', 'write-units.c')}

@@ -25,6 +25,39 @@ static const RvNwbSeries *find_only_spike_band(const GArray *series) {
   return found;
 }
 
+/* Converters also put the table into a processing module. NULL if there is none. */
+static char *find_units(RvJob *job, RvH5 file, const char *path) {
+  if (rv_h5_has(file, "units"))
+    return g_strdup("units");
+  g_auto(GStrv) modules = rv_h5_list(file, "processing");
+  for (char **module = modules; *module; module++) {
+    g_autofree char *group = g_build_filename("processing", *module, NULL);
+    g_auto(GStrv) names = rv_h5_list(file, group);
+    for (char **name = names; *name; name++) {
+      g_autofree char *place = g_build_filename(group, *name, NULL);
+      g_autofree char *type = rv_h5_read_text(file, place, "neurodata_type");
+      if (g_strcmp0(type, "Units") != 0)
+        continue;
+      rv_job_note(job, "%s: it has no main table of units, so “%s” is used", path, place);
+      return g_steal_pointer(&place);
+    }
+  }
+  return NULL;
+}
+
+/* Units need not have spike times, and ones that cannot be read must not lock a recording away. */
+static gboolean read_units(RvJob *job, RvH5 file, const char *path, const GArray *series,
+                           RvDocument *into, GError **error) {
+  g_autofree char *place = find_units(job, file, path);
+  g_autoptr(GError) failure = NULL;
+  if (place)
+    into->sorting = rv_nwb_read_units(job, file, path, place, find_only_spike_band(series),
+                                      series->len ? &failure : error);
+  if (failure)
+    rv_job_note(job, "%s. It opens without its units", failure->message);
+  return !place || into->sorting || failure;
+}
+
 static gboolean read_file(RvJob *job, const char *path, gboolean alone, RvDocument *into,
                           GError **error) {
   g_auto(RvH5) file = rv_h5_open(path, error);
@@ -35,10 +68,7 @@ static gboolean read_file(RvJob *job, const char *path, gboolean alone, RvDocume
     return rv_fail(error, "%s: only NWB files of the released version 2 or later can be read",
                    path);
   g_autoptr(GArray) series = rv_nwb_read_series(job, file, path, into, error);
-  if (series && alone && rv_h5_has(file, "units"))
-    return (into->sorting =
-                rv_nwb_read_units(job, file, path, find_only_spike_band(series), error)) != NULL;
-  return series != NULL;
+  return series && (!alone || read_units(job, file, path, series, into, error));
 }
 
 static gboolean open_nwb(RvJob *job, const char *path, RvDocument *into, GError **error) {

@@ -21,11 +21,12 @@ GArray *rv_nwb_read_series(RvJob *job, RvH5 file, const char *path, RvDocument *
  */
 void rv_nwb_place(RvH5 table, const GArray *rows, RvRecording *stream);
 
-/* `series` is the one that the units may have been sorted from, or NULL. */
-RvSorting *rv_nwb_read_units(RvJob *job, RvH5 file, const char *path, const RvNwbSeries *series,
-                             GError **error);
+/* `place` is the table's path in the file. `series` is the one that the units may have been sorted
+ * from, or NULL. */
+RvSorting *rv_nwb_read_units(RvJob *job, RvH5 file, const char *path, const char *place,
+                             const RvNwbSeries *series, GError **error);
 
-void rv_nwb_write_units(RvNwbWriter *writer, const RvSorting *sorting);
+void rv_nwb_write_units(RvH5Stream *writer, RvDevice *device, const RvSorting *sorting);
 
 extern const RvParam rv_nwb_params[];
 gboolean rv_nwb_write(RvJob *job, const RvDocument *document, const char *path, GError **error);

@@ -1,35 +1,28 @@
 /* Writes NWB's typed objects and tables. */
 #pragma once
 
-#include "api/h5/h5.h"
+#include "api/h5/stream.h"
 
 #define RV_NWB_CORE "core"
 #define RV_NWB_COMMON "hdmf-common"
 
-/* Writing goes on after a failure, and `failed` is looked at once, at the end. */
-typedef struct {
-  RvH5 file;
-  gboolean failed;
-} RvNwbWriter;
-
-void rv_nwb_check(RvNwbWriter *writer, gboolean succeeded);
 /* Closes an object that has just been made. */
-void rv_nwb_done(RvNwbWriter *writer, RvH5 object);
-void rv_nwb_set_type(RvNwbWriter *writer, RvH5 object, const char *namespace, const char *type);
+void rv_nwb_done(RvH5Stream *writer, RvH5 object);
+void rv_nwb_set_type(RvH5Stream *writer, RvH5 object, const char *namespace, const char *type);
 /* `description` may be NULL. */
-RvH5 rv_nwb_add_group(RvNwbWriter *writer, const char *path, const char *namespace,
-                      const char *type, const char *description);
-hobj_ref_t rv_nwb_refer(RvNwbWriter *writer, RvH5 parent, const char *name);
+RvH5 rv_nwb_add_group(RvH5Stream *writer, const char *path, const char *namespace, const char *type,
+                      const char *description);
+hobj_ref_t rv_nwb_refer(RvH5Stream *writer, RvH5 parent, const char *name);
 
 typedef struct {
-  RvNwbWriter *writer;
+  RvH5Stream *writer;
   RvH5 group;
   hsize_t rows;
   GPtrArray *names; /* of its columns */
 } RvNwbTable;
 
 /* Takes over the group. */
-RvNwbTable rv_nwb_table_begin(RvNwbWriter *writer, RvH5 group, hsize_t rows, const int *ids);
+RvNwbTable rv_nwb_table_begin(RvH5Stream *writer, RvH5 group, hsize_t rows, const int *ids);
 void rv_nwb_table_end(RvNwbTable *table);
 
 typedef struct {

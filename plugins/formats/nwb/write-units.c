@@ -1,22 +1,37 @@
 /* Writes the Units table: spikes, waveforms, labels and metrics. */
-#include "api/memory.h"
+
 #include "api/unit-table.h"
 #include "nwb.h"
 
 #include <math.h>
 
-static void add_spikes(RvNwbTable *table, const RvSorting *sorting) {
+typedef struct {
+  const RvSorting *sorting;
+  const guint32 *ends;
+  double *times;
+  float *amplitudes;
+} Trains;
+
+static void gather_train(gpointer data, int row, int thread) {
+  const Trains *all = data;
+  const RvSpikes *spikes = all->sorting->spikes;
+  const RvUnit *unit = rv_sorting_get_unit(all->sorting, row);
+  guint32 first = all->ends[row] - unit->count;
+  for (guint32 i = 0; i < unit->count; i++)
+    all->times[first + i] = (double)spikes->times[unit->spikes[i]] / spikes->rate;
+  for (guint32 i = 0; spikes->amplitudes && i < unit->count; i++)
+    all->amplitudes[first + i] = spikes->amplitudes[unit->spikes[i]];
+}
+
+static void add_spikes(RvNwbTable *table, RvDevice *device, const RvSorting *sorting) {
   const RvSpikes *spikes = sorting->spikes;
   g_autofree double *times = rv_new_large(double, spikes->count);
   g_autofree float *amplitudes = rv_new_large(float, spikes->count);
   g_autofree guint32 *ends = g_new(guint32, table->rows);
-  for (guint32 row = 0, at = 0; row < table->rows; ends[row++] = at) {
-    const RvUnit *unit = rv_sorting_get_unit(sorting, row);
-    for (guint32 i = 0; i < unit->count; i++, at++) {
-      times[at] = (double)spikes->times[unit->spikes[i]] / spikes->rate;
-      amplitudes[at] = spikes->amplitudes ? spikes->amplitudes[unit->spikes[i]] : 0;
-    }
-  }
+  for (guint32 row = 0, at = 0; row < table->rows; row++)
+    ends[row] = at += rv_sorting_get_unit(sorting, row)->count;
+  rv_parallel_for(device, (int)table->rows, gather_train,
+                  &(Trains){sorting, ends, times, amplitudes});
   rv_nwb_table_add(table, (RvNwbColumn){"spike_times", "Seconds from the recording's first sample",
                                         H5T_NATIVE_DOUBLE, times, .ends = ends});
   rv_nwb_table_annotate(table, "spike_times", "resolution", 1 / spikes->rate);
@@ -64,7 +79,7 @@ static void add_waveforms(RvNwbTable *table, const RvSorting *sorting) {
   int samples = spikes->waveform_samples, width = add_electrodes(table, sorting);
   if (width == 0 || samples == 0)
     return;
-  g_autofree float *values = g_new(float, table->rows *samples *width);
+  g_autofree float *values = rv_new_large(float, table->rows *samples *width);
   float *value = values, scale = spikes->has_gain ? 1e-6F : 1;
   for (guint row = 0; row < table->rows; row++) {
     const RvWaveform *waveform = &rv_sorting_get_unit(sorting, row)->waveform;
@@ -80,7 +95,7 @@ static void add_waveforms(RvNwbTable *table, const RvSorting *sorting) {
   rv_nwb_table_add(table, (RvNwbColumn){name, about, H5T_NATIVE_FLOAT, values, {samples, width}});
   rv_nwb_table_annotate(table, name, "sampling_rate", spikes->rate);
   g_auto(RvH5) data = rv_h5_get(table->group, name);
-  rv_nwb_check(table->writer, !spikes->has_gain || rv_h5_set_text(data, "unit", "volts"));
+  rv_h5_stream_check(table->writer, !spikes->has_gain || rv_h5_set_text(data, "unit", "volts"));
 }
 
 static void add_labels(RvNwbTable *table, const RvSorting *sorting) {
@@ -134,13 +149,13 @@ static void add_column(RvNwbTable *table, const RvSorting *sorting, const RvUnit
     rv_nwb_table_add(table, (RvNwbColumn){name, description, H5T_NATIVE_DOUBLE, numbers});
 }
 
-void rv_nwb_write_units(RvNwbWriter *writer, const RvSorting *sorting) {
+void rv_nwb_write_units(RvH5Stream *writer, RvDevice *device, const RvSorting *sorting) {
   g_autofree int *ids = g_new(int, sorting->units->len);
   for (guint row = 0; row < sorting->units->len; row++)
     ids[row] = rv_sorting_get_unit(sorting, row)->id;
   RvH5 group = rv_nwb_add_group(writer, "units", RV_NWB_CORE, "Units", "Spike-sorted units");
   RvNwbTable table = rv_nwb_table_begin(writer, group, sorting->units->len, ids);
-  add_spikes(&table, sorting);
+  add_spikes(&table, device, sorting);
   if (table.rows) {
     add_intervals(&table, sorting->spikes);
     add_waveforms(&table, sorting);

@@ -53,18 +53,18 @@ static GDateTime *find_start(RvJob *job, const RvDocument *document, GError **er
                                    : g_date_time_new_now_local();
 }
 
-static void add_text(RvNwbWriter *writer, const char *path, const char *text) {
+static void add_text(RvH5Stream *writer, const char *path, const char *text) {
   rv_nwb_done(writer, rv_h5_add_text(writer->file, path, text));
 }
 
-static void add_date(RvNwbWriter *writer, const char *path, GDateTime *date, int rank) {
+static void add_date(RvH5Stream *writer, const char *path, GDateTime *date, int rank) {
   g_autofree char *text = g_date_time_format(date, "%Y-%m-%dT%H:%M:%S.%f%:z");
   g_auto(RvH5) ascii = rv_h5_new_text_type(H5T_CSET_ASCII);
   rv_nwb_done(writer,
               rv_h5_add_array(writer->file, path, ascii, rank, &(hsize_t){1}, (const void *)&text));
 }
 
-static void add_session(RvNwbWriter *writer, const RvJob *job, const RvSorting *sorting,
+static void add_session(RvH5Stream *writer, const RvJob *job, const RvSorting *sorting,
                         GDateTime *start) {
   static const char *const groups[] = {"acquisition", "analysis", "processing",
                                        "stimulus/presentation", "stimulus/templates"};
@@ -73,7 +73,7 @@ static void add_session(RvNwbWriter *writer, const RvJob *job, const RvSorting *
   g_autofree char *provenance = rv_json_to_text(sorting->provenance, FALSE);
   g_autofree char *notes = g_strdup_printf("Written by Ranvier %s. %s", rv_version(), provenance);
   rv_nwb_set_type(writer, writer->file, RV_NWB_CORE, "NWBFile");
-  rv_nwb_check(writer, rv_h5_set_text(writer->file, "nwb_version", NWB_VERSION));
+  rv_h5_stream_check(writer, rv_h5_set_text(writer->file, "nwb_version", NWB_VERSION));
   for (gsize i = 0; i < G_N_ELEMENTS(groups); i++)
     rv_nwb_done(writer, rv_h5_add_group(writer->file, groups[i]));
   add_text(writer, "identifier", identifier);
@@ -86,7 +86,7 @@ static void add_session(RvNwbWriter *writer, const RvJob *job, const RvSorting *
 }
 
 /* "P0D/" is NWB's way to say any age. */
-static void add_subject(RvNwbWriter *writer, const RvJob *job) {
+static void add_subject(RvH5Stream *writer, const RvJob *job) {
   const RvParam *sex = &rv_nwb_params[SEX];
   rv_nwb_done(writer, rv_nwb_add_group(writer, "general/subject", RV_NWB_CORE, "Subject", NULL));
   add_text(writer, "general/subject/subject_id", get_text(job, SUBJECT, "unknown"));
@@ -96,19 +96,19 @@ static void add_subject(RvNwbWriter *writer, const RvJob *job) {
     add_text(writer, "general/subject/species", get_text(job, SPECIES, NULL));
 }
 
-static hobj_ref_t add_shank(RvNwbWriter *writer, const char *name, const char *location) {
+static hobj_ref_t add_shank(RvH5Stream *writer, const char *name, const char *location) {
   g_autofree char *path = g_strconcat("/general/extracellular_ephys/", name, NULL);
   if (!rv_h5_has(writer->file, path)) {
     g_auto(RvH5) group = rv_nwb_add_group(writer, path, RV_NWB_CORE, "ElectrodeGroup",
                                           "Electrodes on one shank or tetrode");
-    rv_nwb_check(writer,
-                 rv_h5_set_text(group, "location", location) &&
-                     H5Lcreate_soft(DEVICE, group, "device", H5P_DEFAULT, H5P_DEFAULT) >= 0);
+    rv_h5_stream_check(writer,
+                       rv_h5_set_text(group, "location", location) &&
+                           H5Lcreate_soft(DEVICE, group, "device", H5P_DEFAULT, H5P_DEFAULT) >= 0);
   }
   return rv_nwb_refer(writer, writer->file, path);
 }
 
-static void add_electrodes(RvNwbWriter *writer, const RvSpikes *spikes, const char *location) {
+static void add_electrodes(RvH5Stream *writer, const RvSpikes *spikes, const char *location) {
   int count = spikes->channel_count;
   g_autofree int *ids = g_new(int, count);
   g_autofree double *x = g_new(double, count), *y = g_new(double, count);
@@ -137,22 +137,28 @@ static void add_electrodes(RvNwbWriter *writer, const RvSpikes *spikes, const ch
   rv_nwb_table_end(&table);
 }
 
+static guint64 estimate_size(const RvSorting *sorting) {
+  guint64 widest = 0;
+  for (guint i = 0; i < sorting->units->len; i++)
+    widest = MAX(widest, (guint64)rv_sorting_get_unit(sorting, i)->waveform.channel_count);
+  return sorting->spikes->count * BYTES_PER_SPIKE +
+         widest * sorting->units->len * sorting->spikes->waveform_samples * sizeof(float);
+}
+
 gboolean rv_nwb_write(RvJob *job, const RvDocument *document, const char *path, GError **error) {
-  g_autoptr(RvOutput) output = rv_output_new_file(path, job->overwrite, error);
-  g_autoptr(GDateTime) start = output ? find_start(job, document, error) : NULL;
+  g_auto(RvH5Stream) writer = {0};
+  g_autoptr(GDateTime) start = rv_h5_stream_open(&writer, path, job->overwrite, error)
+                                   ? find_start(job, document, error)
+                                   : NULL;
   g_autoptr(RvSorting) sorting = start ? rv_sorting_measure(job, document->sorting, error) : NULL;
-  guint64 size = sorting ? sorting->spikes->count * BYTES_PER_SPIKE : 0;
-  if (!sorting || !rv_output_reserve(output, size, error) ||
-      !rv_require_memory(path, "building it", 2 * (double)size, error))
+  guint64 size = sorting ? estimate_size(sorting) : 0;
+  if (!sorting || !rv_output_reserve(writer.output, size, error) ||
+      !rv_require_memory(path, "building it", (double)size, error))
     return FALSE;
-  g_auto(RvH5) file = rv_h5_create();
-  RvNwbWriter writer = {.file = file};
+
   add_session(&writer, job, sorting, start);
   add_subject(&writer, job);
   add_electrodes(&writer, sorting->spikes, get_text(job, LOCATION, "unknown"));
-  rv_nwb_write_units(&writer, sorting);
-  if (writer.failed)
-    return rv_fail(error, "%s: there is not enough memory to build the file", path);
-  return rv_job_check(job, error) && rv_h5_save(file, rv_output_get_path(output), error) &&
-         rv_output_commit(output, error);
+  rv_nwb_write_units(&writer, job->device, sorting);
+  return rv_job_check(job, error) && rv_h5_stream_commit(&writer, error);
 }

@@ -118,11 +118,9 @@ static gboolean add_channel(RvJob *job, const char *path, GPtrArray *channels, G
 
 /* The last run that starts at or before a tick, or before a sample. */
 static const Run *find_run(const GArray *runs, gboolean by_tick, gint64 wanted) {
-  const Run *run = (const Run *)runs->data;
-  for (guint left = runs->len; left > 1; left -= left / 2)
-    if ((by_tick ? run[left / 2].tick : run[left / 2].first) <= wanted)
-      run += left / 2;
-  return run;
+  const Run *all = (const Run *)runs->data;
+  return all +
+         RV_BISECT(i, runs->len - 1, (by_tick ? all[i + 1].tick : all[i + 1].first) <= wanted);
 }
 
 RV_WIDE_VECTORS static gboolean read_channel(const Channel *channel, gint64 tick, gint64 count,

@@ -62,6 +62,8 @@ static inline int phy_count_template_rows(const RvSpikes *spikes) {
 /* (W'W + a little)^-1 W', since the rows of bad channels may be zero. NULL if W is not finite. */
 float *phy_invert_whitening(const float *whitening, gsize n);
 
+/* The size of templates.npy, if that is dense; else 0. */
+gsize phy_measure_templates(const RvSpikes *spikes);
 gboolean phy_write_templates(const PhyFolder *folder, RvDevice *device, const RvSpikes *spikes);
 /* `old_tags` may be NULL. Their files are written even if no unit has them any more. */
 gboolean phy_write_tables(const PhyFolder *folder, const RvSorting *sorting,
@@ -91,7 +93,12 @@ gboolean phy_read_channels(PhyReader *reader);
 gboolean phy_read_templates(PhyReader *reader);
 RvRecording *phy_find_recording(PhyReader *reader, JsonObject *source);
 gboolean phy_read_unit_waveforms(const PhyFolder *folder, RvSorting *sorting);
+/* It changes the units in place, so they must be the sorting's alone. */
 gboolean phy_read_tables(const PhyFolder *folder, RvJob *job, RvSorting *sorting);
+/* For phy_read_templates(). */
+gboolean phy_start_waveforms(PhyReader *reader, const char *name, gsize samples);
+gboolean phy_read_foreign(PhyReader *reader);
+
 /* For RvSorting.source. */
 JsonObject *phy_describe_source(const PhyReader *reader);
 

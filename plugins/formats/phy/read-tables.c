@@ -79,13 +79,13 @@ static gboolean read_groups(const PhyFolder *folder, RvJob *job, const char *nam
       return rv_fail(folder->error, "%s:%d: the unit is “%s” here, but “%s” further up",
                      sheet.table->path, row->line, group, groups[index]);
     groups[index] = group;
-    set_group(job, &sheet, row, group, rv_sorting_edit_unit(sorting, index));
+    set_group(job, &sheet, row, group, sorting->units->pdata[index]);
   }
   /* Where someone has begun to label, what they have not reached stays unsorted. */
   gboolean by_hand = sheet.first < sheet.table->rows->len &&
                      (!sheet.header || rv_table_row_find(sheet.header, model_names) != column);
   for (guint i = 0; by_hand && i < sorting->units->len; i++)
-    rv_sorting_edit_unit(sorting, i)->curated = TRUE;
+    ((RvUnit *)sorting->units->pdata[i])->curated = TRUE;
   return TRUE;
 }
 
@@ -110,7 +110,7 @@ static gboolean read_columns(const PhyFolder *folder, const char *name, RvSortin
     int index = -1;
     if (!find_unit(&sheet, row, sorting, &index, folder->error))
       return FALSE;
-    RvUnit *unit = index < 0 ? NULL : rv_sorting_edit_unit(sorting, index);
+    RvUnit *unit = index < 0 ? NULL : sorting->units->pdata[index];
     for (int c = 0; unit && c < sheet.header->count; c++)
       if (c != sheet.id_column)
         set_cell(unit, sheet.header->cells[c], rv_table_row_get(row, c), ours);

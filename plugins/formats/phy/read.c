@@ -1,4 +1,5 @@
 #include "api/folder.h"
+#include "api/samples.h"
 #include "api/table.h"
 #include "phy.h"
 
@@ -54,6 +55,13 @@ static gboolean read_params(PhyReader *reader) {
   return rv_recording_check_shape(path, rate, 1, folder->error);
 }
 
+RV_WIDE_VECTORS static gboolean are_ascending(const gint64 *times, gint64 count) {
+  gint64 falls = 0;
+  for (gint64 i = 1; i < count; i++)
+    falls += times[i] < times[i - 1];
+  return falls == 0;
+}
+
 static gboolean read_times(PhyReader *reader) {
   RvSpikes *spikes = reader->spikes;
   g_autofree char *path = phy_path(&reader->folder, TIMES);
@@ -65,7 +73,7 @@ static gboolean read_times(PhyReader *reader) {
   gint64 count = spikes->count = (gint64)rv_shape_count(shape);
   if (count > G_MAXINT32)
     return phy_fail(&reader->folder, TIMES, "it has more than %d spikes", G_MAXINT32);
-  for (gint64 i = 1; i < count; i++)
+  for (gint64 i = are_ascending(times, count) ? count : 1; i < count; i++)
     if (times[i] < times[i - 1])
       return phy_fail(&reader->folder, TIMES,
                       "spike %" G_GINT64_FORMAT " is earlier than the one before it", i);
@@ -76,14 +84,19 @@ static gboolean read_times(PhyReader *reader) {
   return TRUE;
 }
 
+RV_WIDE_VECTORS static guint32 find_largest(const guint32 *ids, gint64 count) {
+  guint32 largest = 0;
+  for (gint64 i = 0; i < count; i++)
+    largest = MAX(largest, ids[i]);
+  return largest;
+}
+
 /* `limit` becomes one more than the largest. */
 static gboolean read_ids(PhyReader *reader, const char *name, gint32 **ids, int *limit) {
   gint64 count = reader->spikes->count;
   if (!phy_keep_array(&reader->folder, name, RV_NPY_INT32, count, reader->spikes, ids))
     return FALSE;
-  guint32 largest = 0;
-  for (gint64 i = 0; *ids && i < count; i++)
-    largest = MAX(largest, (guint32)(*ids)[i]);
+  guint32 largest = *ids ? find_largest((const guint32 *)*ids, count) : 0;
   if (largest >= RV_MAX_UNIT_ID)
     return phy_fail(&reader->folder, name, "%d is not a unit's number, which runs from 0 to %d",
                     (int)largest, RV_MAX_UNIT_ID - 1);

@@ -1,3 +1,4 @@
+#include "api/samples.h"
 #include "api/similarity.h"
 #include "compute/linalg.h"
 #include "phy.h"
@@ -29,24 +30,35 @@ float *phy_invert_whitening(const float *whitening, gsize n) {
   return inverse;
 }
 
-/* `into` is [sample][channel]. */
-static void spread_template(const RvSpikes *spikes, const RvWaveform *waveform,
-                            const float *whitening, float *into) {
+/* `into` is [sample][channel]. A whitening is zero beyond a channel's neighbours. */
+RV_WIDE_VECTORS static void spread_template(const RvSpikes *spikes, const RvWaveform *waveform,
+                                            const float *whitening, float *restrict into) {
   gsize channels = spikes->channel_count, samples = spikes->waveform_samples;
-  for (int c = 0; c < waveform->channel_count; c++)
-    for (gsize to = 0; to < channels; to++) {
-      gsize from = waveform->channels[c];
-      float weight = whitening ? whitening[from * channels + to] : (float)(from == to);
-      for (gsize s = 0; weight != 0 && s < samples; s++)
-        into[s * channels + to] += weight * waveform->values[c * samples + s];
-    }
+  for (int c = 0; c < waveform->channel_count; c++) {
+    gsize own = waveform->channels[c], first = whitening ? 0 : own,
+          end = whitening ? channels : own + 1;
+    const float *weights = whitening ? whitening + own * channels : &(const float){1};
+    for (; first < end && *weights == 0; first++)
+      weights++;
+    while (first < end && weights[end - 1 - first] == 0)
+      end--;
+    for (gsize s = 0; s < samples; s++)
+      for (gsize to = first; to < end; to++)
+        into[s * channels + to] += weights[to - first] * waveform->values[c * samples + s];
+  }
 }
 
-static gboolean write_dense(const PhyFolder *folder, const RvSpikes *spikes, RvShape shape) {
+static RvShape get_dense_shape(const RvSpikes *spikes) {
+  return RV_SHAPE(phy_count_template_rows(spikes), spikes->waveform_samples, spikes->channel_count);
+}
+
+static gboolean write_dense(const PhyFolder *folder, const RvSpikes *spikes) {
+  RvShape shape = get_dense_shape(spikes);
   gsize channels = spikes->channel_count;
   g_autofree float *inverse =
       spikes->whitening ? phy_invert_whitening(spikes->whitening, channels) : NULL;
   g_autofree float *templates = g_new0(float, rv_shape_count(shape) + 1);
+  rv_prefer_huge_pages(templates, rv_shape_count(shape) * sizeof *templates);
   for (int t = 0; t < spikes->template_count; t++)
     spread_template(spikes, &spikes->waveforms[t], inverse ? spikes->whitening : NULL,
                     templates + t * channels * spikes->waveform_samples);
@@ -90,17 +102,18 @@ static gboolean write_similarity(const PhyFolder *folder, RvDevice *device,
                          similarity);
 }
 
+gsize phy_measure_templates(const RvSpikes *spikes) {
+  gsize size = rv_shape_count(get_dense_shape(spikes)) * sizeof(float);
+  return size <= MAX_DENSE_BYTES && spikes->channel_count <= MAX_DENSE_CHANNELS ? size : 0;
+}
+
 gboolean phy_write_templates(const PhyFolder *folder, RvDevice *device, const RvSpikes *spikes) {
   if (spikes->waveform_samples == 0 || (spikes->template_count && !spikes->waveforms))
     return TRUE;
   g_autoptr(GArray) traces = g_array_new(FALSE, FALSE, sizeof(float));
   for (int t = 0; t < spikes->template_count; t++)
     phy_append_traces(traces, t, &spikes->waveforms[t], spikes->waveform_samples);
-  RvShape dense =
-      RV_SHAPE(phy_count_template_rows(spikes), spikes->waveform_samples, spikes->channel_count);
-  gboolean fits = rv_shape_count(dense) * sizeof(float) <= MAX_DENSE_BYTES &&
-                  spikes->channel_count <= MAX_DENSE_CHANNELS;
-  return (fits ? write_dense(folder, spikes, dense) : write_sparse(folder, spikes)) &&
+  return (phy_measure_templates(spikes) ? write_dense : write_sparse)(folder, spikes) &&
          phy_write_traces(folder, "template_waveforms.npy", traces, spikes->waveform_samples) &&
          write_similarity(folder, device, spikes);
 }

@@ -94,7 +94,32 @@ static gboolean write_units(const PhyFolder *folder, const RvSorting *sorting,
 static guint64 estimate_size(const RvSpikes *spikes) {
   guint64 floats = 5 + (spikes->positions ? 2 : 0) +
                    (spikes->features ? spikes->feature_channels * spikes->feature_components : 0);
-  return spikes->count * floats * sizeof(float);
+  return spikes->count * floats * sizeof(float) + phy_measure_templates(spikes);
+}
+
+typedef struct {
+  const char *path;
+  RvDevice *device;
+  const RvSorting *sorting;
+} Draft;
+
+enum { FEATURES, SPIKES, TEMPLATES, UNITS, PART_COUNT };
+
+/* The parts are written at once, so that the disk is kept busy while others are worked out. */
+static gboolean write_part(gpointer data, int part, int thread, GError **error) {
+  const Draft *draft = data;
+  const RvSpikes *spikes = draft->sorting->spikes;
+  PhyFolder folder = {draft->path, FALSE, error};
+  switch (part) {
+  case FEATURES:
+    return write_features(&folder, spikes);
+  case SPIKES:
+    return write_spikes(&folder, spikes) && write_channels(&folder, spikes);
+  case TEMPLATES:
+    return phy_write_templates(&folder, draft->device, spikes);
+  default:
+    return write_units(&folder, draft->sorting, NULL);
+  }
 }
 
 gboolean phy_write(RvJob *job, const RvDocument *document, const char *path, GError **error) {
@@ -105,10 +130,9 @@ gboolean phy_write(RvJob *job, const RvDocument *document, const char *path, GEr
   if (!output || !rv_output_reserve(output, estimate_size(spikes), error))
     return FALSE;
   PhyFolder folder = {rv_output_get_path(output), FALSE, error};
-  return write_spikes(&folder, spikes) && write_channels(&folder, spikes) &&
-         write_features(&folder, spikes) && phy_write_templates(&folder, job->device, spikes) &&
-         write_units(&folder, document->sorting, NULL) &&
-         phy_write_manifest(&folder, job, document, path) && rv_job_check(job, error) &&
+  Draft draft = {folder.path, job->device, document->sorting};
+  return rv_job_for_each(job, PART_COUNT, write_part, &draft, error) &&
+         phy_write_manifest(&folder, job, document, path) &&
          rv_output_commit_folder(output, job, error);
 }
 
@@ -135,6 +159,8 @@ gboolean phy_update_units(RvJob *job, const RvDocument *document, const char *pa
   g_autoptr(RvOutput) lock = lock_folder(&folder);
   g_autoptr(RvJob) quiet = rv_job_new_child(job);
   g_autoptr(RvSorting) saved = rv_sorting_copy(document->sorting);
+  for (guint i = 0; i < saved->units->len; i++)
+    rv_sorting_edit_unit(saved, i);
   if (!lock || !phy_read_tables(&folder, quiet, saved))
     return FALSE;
   g_autoptr(GPtrArray) old_tags = rv_sorting_list_tags(saved);

@@ -1,5 +1,6 @@
 /* mtscomp files: chunks of differences between samples, each a zlib stream of its own. */
 #include "api/chunks.h"
+#include "api/order.h"
 #include "spikeglx.h"
 
 #include <math.h>
@@ -85,10 +86,8 @@ static gboolean decode_chunk(gpointer data, gint64 index, void *words, void *pac
 static gboolean read_frames(const RvRecording *recording, gint64 start, gint64 count, float *frames,
                             gsize stride, GError **error) {
   const RvCompressed *file = recording->source;
-  const Bound *first = (const Bound *)file->bounds->data, *bound = first;
-  for (guint left = file->bounds->len - 1; left > 1; left -= left / 2)
-    if (bound[left / 2].frame <= start)
-      bound += left / 2;
+  const Bound *first = (const Bound *)file->bounds->data;
+  const Bound *bound = first + RV_BISECT(i, file->bounds->len - 1, first[i + 1].frame <= start);
   for (gint64 end = start + count; start < end; start = (++bound)->frame) {
     const guint16 *words = rv_chunks_acquire(file->chunks, bound - first, error);
     if (!words)
