@@ -21,6 +21,16 @@ static void act_quit(GSimpleAction *action, GVariant *target, gpointer applicati
     gtk_window_close(window->data);
 }
 
+/* On X11, GTK 4.8 can leave an idle to measure a hidden window, and runs it even once the window is
+ * freed. Hiding the surface again removes it. */
+static gboolean on_unrealize(GSignalInvocationHint *hint, guint count, const GValue *values,
+                             gpointer unused) {
+  gpointer widget = g_value_get_object(values);
+  if (GTK_IS_WINDOW(widget))
+    gdk_surface_hide(gtk_native_get_surface(widget));
+  return TRUE;
+}
+
 static void on_startup(GtkApplication *application) {
   static const GActionEntry entries[] = {{"about", act_about}, {"quit", act_quit}};
   static const char *const accelerators[][2] = {
@@ -41,6 +51,9 @@ static void on_startup(GtkApplication *application) {
   for (gsize i = 0; i < G_N_ELEMENTS(accelerators); i++)
     gtk_application_set_accels_for_action(application, accelerators[i][0],
                                           (const char *[]){accelerators[i][1], NULL});
+  g_autoptr(GTypeClass) widgets = g_type_class_ref(GTK_TYPE_WIDGET);
+  g_signal_add_emission_hook(g_signal_lookup("unrealize", GTK_TYPE_WIDGET), 0, on_unrealize, NULL,
+                             NULL);
   rv_graphics_init(gdk_display_get_default());
   gtk_window_set_default_icon_name(RV_APPLICATION_ID);
   g_thread_pool_set_max_unused_threads(KEPT_THREADS);

@@ -15,7 +15,7 @@
 #define LONGEST_PAUSE_MS 60
 #define HANG_SECONDS 60
 /* Libraries fill their caches in the first rounds. */
-#define WARMING_ROUNDS 5
+#define WARMING_STEPS 1250
 #define MOST_GROWTH (8 << 20)
 
 static const char model[] =
@@ -133,9 +133,9 @@ static void test_soak(void) {
   for (int round = 1, steps = 0; g_test_timer_elapsed() < seconds; round++) {
     steps += play_round(inputs, seconds);
     const gint64 allocated = count_allocated();
-    g_test_message("%.0f s: %d steps, and %.1f MB allocated", g_test_timer_elapsed(), steps,
+    g_test_message("%.0f s: %d windows, %d steps, %.1f MB allocated", g_test_timer_elapsed(), round, steps,
                    (double)allocated / 1e6);
-    if (round <= WARMING_ROUNDS)
+    if (steps <= WARMING_STEPS)
       warm = MAX(warm, allocated);
     g_assert_cmpint(allocated - warm, <, MOST_GROWTH);
   }

@@ -411,20 +411,15 @@ static void test_import_and_bad_input(void) {
   driver_close_window(window);
 }
 
-static void restyle(GtkWidget *window) { gtk_widget_add_css_class(window, "closing"); }
+static void request_layout(GtkNative *window) {
+  gdk_surface_request_layout(gtk_native_get_surface(window));
+}
 
-/* An event that is still queued holds a window's surface in this way. */
-static void test_surface_outlives_window(void) {
+/* GDK asks so when X reports a new size while a hidden window waits for its files. */
+static void test_resized_while_closing(void) {
   RvWindow *window = driver_open_window();
   g_autoptr(GdkSurface) surface = g_object_ref(gtk_native_get_surface(GTK_NATIVE(window)));
-  rv_tell(GTK_WIDGET(window), "Heading", "Body", NULL);
-  GtkWindow *dialog = NULL;
-  WAIT_UNTIL((dialog = driver_find_dialog(ADW_TYPE_MESSAGE_DIALOG)));
-  driver_settle(window);
-  driver_input("sleep 0.3");
-  g_autoptr(GdkSurface) other = g_object_ref(gtk_native_get_surface(GTK_NATIVE(dialog)));
-  g_signal_connect_after(dialog, "unmap", G_CALLBACK(restyle), NULL);
-  gtk_window_close(dialog);
+  g_signal_connect_after(window, "hide", G_CALLBACK(request_layout), NULL);
   driver_close_window(window);
   WAIT_UNTIL(!g_main_context_pending(NULL));
   g_assert_true(gdk_surface_is_destroyed(surface));
@@ -497,7 +492,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/window/recording", test_recording);
   g_test_add_func("/window/network", test_network);
   g_test_add_func("/window/import-and-bad-input", test_import_and_bad_input);
-  g_test_add_func("/window/surface-outlives-window", test_surface_outlives_window);
+  g_test_add_func("/window/resized-while-closing", test_resized_while_closing);
   g_test_add_func("/window/killed", test_killed);
   const int status = g_test_run();
   rv_remove_tree(home);
