@@ -1,5 +1,10 @@
 #include "api/spike-data.h"
 
+#include "api/folder.h"
+#include "api/samples.h"
+
+#include <fcntl.h>
+
 #define HIGH_PASS_HZ 300.0
 /* On each side, for the filter to settle. */
 #define MARGIN_SECONDS 0.002
@@ -7,7 +12,10 @@
 #define REFERENCE_CHANNELS 128
 #define SPIKES_PER_TASK 16U
 #define RUNS 8U
-#define MEAN_SPIKES 250U
+/* A mean is of up to this many spikes, and of fewer where each means reading a wide array. */
+#define MEAN_SPIKES 100U
+#define FEWEST_MEAN_SPIKES 50U
+#define MEAN_CHANNELS_READ 100000U
 
 typedef struct {
   const RvRecording *recording;
@@ -37,12 +45,31 @@ static void high_pass(float *rows, int length, int width, int step, double rate)
     }
 }
 
-static float weigh(const float *frame, const float *shares, int count) {
+RV_WIDE_VECTORS static float weigh(const float *frame, const float *shares, int count) {
   float sum = 0;
-#pragma omp simd reduction(+ : sum)
+#pragma omp simd reduction(+ : sum) simdlen(64)
   for (int c = 0; c < count; c++)
     sum += frame[c] * shares[c];
   return sum;
+}
+
+static gint64 find_start(const Reading *reading, guint n) {
+  return reading->spikes->times[reading->indices[n]] - reading->spikes->peak_sample -
+         reading->margin;
+}
+
+/* The disk then fetches all of them at once, and the system does not read on past each. */
+static void announce_reads(const Reading *reading, guint first, guint end) {
+  const RvFlatLayout *flat = &reading->recording->flat;
+  g_auto(RvInput) input = {0};
+  RvSampleType type;
+  if (!flat->path || !rv_sample_type_parse(flat->dtype, &type) ||
+      !rv_input_open(&input, flat->path, NULL))
+    return;
+  gint64 frame_size = (gint64)flat->columns * rv_sample_type_size(type);
+  for (guint n = first; n < end; n++)
+    posix_fadvise(input.descriptor, flat->offset + MAX(find_start(reading, n), 0) * frame_size,
+                  reading->length * frame_size, POSIX_FADV_WILLNEED);
 }
 
 /* Past the recording's ends, its first or last frame is repeated. */
@@ -51,8 +78,7 @@ static gboolean read_snippet(const Reading *reading, guint n, float *frames, flo
   const RvRecording *recording = reading->recording;
   int all = recording->channel_count, width = reading->channel_count,
       samples = reading->spikes->waveform_samples;
-  gint64 start =
-      reading->spikes->times[reading->indices[n]] - reading->spikes->peak_sample - reading->margin;
+  gint64 start = find_start(reading, n);
   gint64 first = CLAMP(start, 0, recording->samples - 1),
          last = CLAMP(start + reading->length - 1, 0, recording->samples - 1);
   if (!rv_recording_read(recording, first, last - first + 1, frames, all, error))
@@ -79,6 +105,7 @@ static gboolean read_some(gpointer data, int task, int thread, GError **error) {
       g_new(float, (gsize)reading->length * reading->recording->channel_count);
   g_autofree float *rows = g_new0(float, (gsize)reading->length * reading->channel_count);
   guint end = MIN((task + 1) * SPIKES_PER_TASK, reading->count);
+  announce_reads(reading, task * SPIKES_PER_TASK, end);
   for (guint n = task * SPIKES_PER_TASK; n < end; n++)
     if (!read_snippet(reading, n, frames, rows, error))
       return FALSE;
@@ -122,7 +149,9 @@ gboolean rv_unit_read_waveform(RvJob *job, RvUnit *unit, const RvRecording *reco
   const RvWaveform *old = &unit->waveform;
   int samples = spikes->waveform_samples;
   gsize size = (gsize)old->channel_count * samples;
-  g_autoptr(GArray) sample = rv_unit_choose_snippets(unit, recording, MEAN_SPIKES);
+  g_autoptr(GArray) sample = rv_unit_choose_snippets(
+      unit, recording,
+      CLAMP(MEAN_CHANNELS_READ / recording->channel_count, FEWEST_MEAN_SPIKES, MEAN_SPIKES));
   g_autofree float *sum = rv_read_snippets(job, recording, spikes, (guint32 *)sample->data,
                                            sample->len, old->channels, old->channel_count, error);
   if (!sum)
