@@ -14,6 +14,7 @@
 #define MAX_SIZE 0x1p40
 #define RUN 512U
 #define PIECE (8U << 20)
+#define CACHED_BYTES (512U << 10)
 
 typedef struct {
   char kind; /* NumPy's: i, u, f or b */
@@ -251,25 +252,56 @@ GBytes *rv_npy_encode(RvNpyType type, RvShape shape, const void *data) {
       g_string_append_len(file, data, (gssize)(rv_shape_count(shape) * elements[type].width)));
 }
 
+typedef struct {
+  int descriptor;
+  gsize size;
+} Draft;
+
 /* The disk takes each piece while the next is copied. */
-static gboolean write_pieces(int file, const char *data, gsize size, gsize offset) {
-  for (gsize done = 0, length; done < size; done += length) {
-    length = MIN(size - done, PIECE - (offset + done) % PIECE);
-    if (!rv_write_at(file, data + done, length, (gint64)(offset + done)))
+static gboolean append(Draft *file, const char *data, gsize size) {
+  for (gsize length; size > 0; data += length, size -= length) {
+    length = MIN(size, PIECE - file->size % PIECE);
+    if (!rv_write_at(file->descriptor, data, length, (gint64)file->size))
       return FALSE;
-    rv_start_flushing(file, length);
+    file->size += length;
+    if (file->size % PIECE == 0)
+      rv_start_flushing(file->descriptor, PIECE);
   }
   return TRUE;
 }
 
+static gboolean append_rows(Draft *file, gsize count, gsize size, RvNpyRowFunc fill,
+                            gconstpointer data) {
+  gsize step = CACHED_BYTES / MAX(size, 1) + 1;
+  g_autofree char *rows = g_malloc(step * size + 1);
+  for (gsize first = 0; first < count; first += step) {
+    gsize length = MIN(step, count - first);
+    memset(rows, 0, length * size);
+    for (gsize i = 0; i < length; i++)
+      fill(data, first + i, rows + i * size);
+    if (!append(file, rows, length * size))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* Without `fill`, `data` is the array. */
+gboolean rv_npy_write_rows(const char *path, RvNpyType type, RvShape shape, RvNpyRowFunc fill,
+                           gconstpointer data, GError **error) {
+  g_autoptr(GString) header = format_header(elements[type], shape);
+  gsize size = rv_shape_count(shape) * elements[type].width, rows = shape.size[0];
+  Draft file = {open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
+  if (file.descriptor < 0)
+    return rv_fail_errno(error, path);
+  gboolean written = append(&file, header->str, header->len) &&
+                     (fill ? append_rows(&file, rows, size / MAX(rows, 1), fill, data)
+                           : append(&file, data, size));
+  if (written)
+    rv_start_flushing(file.descriptor, size);
+  return (close(file.descriptor) == 0 && written) || rv_fail_errno(error, path);
+}
+
 gboolean rv_npy_write(const char *path, RvNpyType type, RvShape shape, const void *data,
                       GError **error) {
-  g_autoptr(GString) header = format_header(elements[type], shape);
-  int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-  if (file < 0)
-    return rv_fail_errno(error, path);
-  gboolean written =
-      rv_write_at(file, header->str, header->len, 0) &&
-      write_pieces(file, data, rv_shape_count(shape) * elements[type].width, header->len);
-  return (close(file) == 0 && written) || rv_fail_errno(error, path);
+  return rv_npy_write_rows(path, type, shape, NULL, data, error);
 }

@@ -39,4 +39,8 @@ GBytes *rv_npy_parse(GBytes *file, const char *name, RvNpyType type, RvShape *sh
 
 gboolean rv_npy_write(const char *path, RvNpyType type, RvShape shape, const void *data,
                       GError **error);
+/* The same for an array in C order that is made as it is written. `row` starts as zeros. */
+typedef void (*RvNpyRowFunc)(gconstpointer data, gsize index, void *row);
+gboolean rv_npy_write_rows(const char *path, RvNpyType type, RvShape shape, RvNpyRowFunc fill,
+                           gconstpointer data, GError **error);
 GBytes *rv_npy_encode(RvNpyType type, RvShape shape, const void *data);

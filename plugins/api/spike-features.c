@@ -50,22 +50,35 @@ static void prefetch(const RvSpikes *spikes, guint32 spike) {
     __builtin_prefetch(spikes->features + spike * size + MIN(i, size));
 }
 
+/* How far each feature lies from a spike's first; or -1 where the template has none. */
+static void place_features(const RvSpikes *spikes, int template, const RvFeatureChannels *channels,
+                           gint64 *offsets) {
+  gint64 components = spikes->feature_components;
+  for (int c = 0; c < channels->count; c++) {
+    int slot = rv_spikes_find_feature_slot(spikes, template, channels->channels[c]);
+    for (gint64 k = 0; k < components; k++)
+      *offsets++ = slot < 0                    ? -1
+                   : spikes->features_reversed ? (slot * components + k) * spikes->count
+                                               : k * spikes->feature_channels + slot;
+  }
+}
+
 void rv_spikes_gather_features(const RvSpikes *spikes, const guint32 *indices, guint count,
                                const RvFeatureChannels *channels, float *rows, gsize stride) {
-  int slots[RV_MAX_UNIT_FEATURES], template = -1;
-  for (guint n = 0; n < count; n++) {
-    prefetch(spikes, indices[MIN(n + LOOKAHEAD, count - 1)]);
-    if (n == 0 || spikes->templates[indices[n]] != template) {
-      template = spikes->templates[indices[n]];
-      for (int c = 0; c < channels->count; c++)
-        slots[c] = rv_spikes_find_feature_slot(spikes, template, channels->channels[c]);
+  gint64 offsets[RV_MAX_UNIT_FEATURES] = {0};
+  gsize size = (gsize)channels->count * spikes->feature_components;
+  gsize pitch =
+      spikes->features_reversed ? 1 : (gsize)spikes->feature_components * spikes->feature_channels;
+  int template = -1;
+  for (guint n = 0, asked = 0; size && n < count; n++) {
+    while (asked < MIN(n + LOOKAHEAD, count))
+      prefetch(spikes, indices[asked++]);
+    if (spikes->templates[indices[n]] != template)
+      place_features(spikes, template = spikes->templates[indices[n]], channels, offsets);
+    const float *features = spikes->features + indices[n] * pitch;
+    for (gsize i = 0; i < size; i++) {
+      float value = offsets[i] < 0 ? 0 : features[offsets[i]];
+      rows[i * stride + n] = isfinite(value) ? value : 0;
     }
-    float *at = rows + n;
-    for (int c = 0; c < channels->count; c++)
-      for (int component = 0; component < spikes->feature_components; component++, at += stride) {
-        float value =
-            slots[c] < 0 ? 0 : rv_spikes_get_feature(spikes, indices[n], component, slots[c]);
-        *at = isfinite(value) ? value : 0;
-      }
   }
 }

@@ -3,10 +3,9 @@
  */
 #include "links.h"
 
-#include "api/order.h"
-#include "lags.h"
+#include "api/samples.h"
+#include "correlate.h"
 
-#define BIN_SECONDS 0.5e-3
 /* In bins. Sorters lose and double spikes within about a millisecond of each other. */
 #define BLIND 2
 #define LAST_LAG 14
@@ -16,9 +15,7 @@
 /* In standard deviations: what is worth an exact test, and what clears a rival explanation. */
 #define PROMISING 2.0
 #define CLEAR 2.3
-#define BATCH 64
-
-G_STATIC_ASSERT(RV_LINK_MAX_UNITS <= 1 << RV_LAG_UNIT_BITS);
+#define SCREENED 64
 
 static const int window_widths[] = {2, 4, 8};
 
@@ -28,11 +25,25 @@ typedef struct {
 
 static Stretch join(Stretch a, Stretch b) { return (Stretch){a.count + b.count, a.bins + b.bins}; }
 
-/* `totals` holds the running sum of the bins. Lags count bins from zero lag. */
+/* In bins from zero lag. */
+typedef struct {
+  int first, end;
+} Lags;
+
+/* The earlier flank has a part on each side of the lags that sorters are blind to. */
+typedef struct {
+  Lags earliest, earlier, later;
+} Flanks;
+
+static inline Flanks place_flanks(int first, int end) {
+  int seen = MAX(first - 1 - BLIND, 0);
+  return (Flanks){
+      {-BLIND - (FLANK - seen), -BLIND}, {BLIND, BLIND + seen}, {end + 1, end + 1 + FLANK}};
+}
+
+/* `totals` holds the running sum of the bins. */
 static Stretch take(const double *totals, int first, int end) {
-  return end > first
-             ? (Stretch){totals[RV_LAG_ZERO + end] - totals[RV_LAG_ZERO + first], end - first}
-             : (Stretch){0};
+  return (Stretch){totals[RV_LAG_ZERO + end] - totals[RV_LAG_ZERO + first], end - first};
 }
 
 /* About how many standard deviations the first rate lies above the second. */
@@ -66,9 +77,10 @@ typedef struct {
 
 G_ALWAYS_INLINE static inline Window open_window(const double *totals, int first, int end) {
   Window window = {.first = first, .end = end, .inside = take(totals, first, end)};
-  window.after = take(totals, end + 1, end + 1 + FLANK);
-  int back = first - 1, seen = MAX(back - BLIND, 0);
-  window.before = join(take(totals, BLIND, back), take(totals, -BLIND - (FLANK - seen), -BLIND));
+  Flanks flanks = place_flanks(first, end);
+  window.after = take(totals, flanks.later.first, flanks.later.end);
+  window.before = join(take(totals, flanks.earlier.first, flanks.earlier.end),
+                       take(totals, flanks.earliest.first, flanks.earliest.end));
   window.score = contrast(window.inside, join(window.before, window.after));
   return window;
 }
@@ -116,6 +128,13 @@ static Window move_clear(const double *totals, Window window) {
   return window;
 }
 
+static int count_windows(void) {
+  int count = 0;
+  for (gsize i = 0; i < G_N_ELEMENTS(window_widths); i++)
+    count += LAST_LAG - window_widths[i] - BLIND + 1;
+  return count;
+}
+
 static double find_chance(const Window *window) {
   Stretch flanks = join(window->before, window->after);
   if (window->score * contrast(window->inside, flanks) <= 0)
@@ -130,11 +149,11 @@ static RvLink measure_link(const guint32 *counts, guint32 source_spikes, double 
   for (int bin = 0; bin < RV_LAG_BINS; bin++)
     totals[bin + 1] = totals[bin] + counts[bin];
   double most = -1;
-  int tried = 0, start = 0, end = 0;
+  int start = 0, end = 0;
 #pragma GCC unroll 4
   for (gsize i = 0; i < G_N_ELEMENTS(window_widths); i++)
 #pragma GCC unroll 16
-    for (int first = BLIND; first <= LAST_LAG - window_widths[i]; first++, tried++) {
+    for (int first = BLIND; first <= LAST_LAG - window_widths[i]; first++) {
       double score = fabs(open_window(totals, first, first + window_widths[i]).score);
       start = score > most ? first : start;
       end = score > most ? first + window_widths[i] : end;
@@ -148,137 +167,139 @@ static RvLink measure_link(const guint32 *counts, guint32 source_spikes, double 
   if (fabs(best.score) > PROMISING && is_causal(totals, &best, apart) &&
       (apart || !is_one_neuron(totals, &best))) {
     Window clear = move_clear(totals, best);
-    link.p_value = MIN(1, 2 * tried * MAX(find_chance(&best), find_chance(&clear)));
+    link.p_value = MIN(1, 2 * count_windows() * MAX(find_chance(&best), find_chance(&clear)));
   }
   return link;
 }
 
-typedef struct {
-  const RvTrains *trains;
-  const RvChannel *const *sites;
-  double bin_ms;
-  int first_unit;
-  const guint32 *counts;
-  RvLink *links;
-} Batch;
+typedef guint32 Totals[RV_LAG_BINS + 1][SCREENED];
+
+static inline float add_up(Totals totals, Lags lags, int pair) {
+  return (float)(gint32)(totals[RV_LAG_ZERO + lags.end][pair] -
+                         totals[RV_LAG_ZERO + lags.first][pair]);
+}
+
+/* The square of measure_link()'s best score, for up to SCREENED correlograms side by side. */
+RV_WIDE_VECTORS static void screen(const guint32 *counts, int pairs, float *restrict squares) {
+  Totals totals = {0};
+  for (int pair = 0; pair < pairs; pair++)
+    for (guint32 bin = 0, total = 0; bin < RV_LAG_BINS; bin++)
+      totals[bin + 1][pair] = total += *counts++;
+  memset(squares, 0, SCREENED * sizeof *squares);
+  for (gsize i = 0; i < G_N_ELEMENTS(window_widths); i++)
+    for (int first = BLIND; first <= LAST_LAG - window_widths[i]; first++) {
+      Lags window = {first, first + window_widths[i]};
+      Flanks flanks = place_flanks(window.first, window.end);
+      float width = (float)window_widths[i];
+      for (int pair = 0; pair < SCREENED; pair++) {
+        float inside = add_up(totals, window, pair);
+        float outside = add_up(totals, flanks.earliest, pair) +
+                        add_up(totals, flanks.earlier, pair) + add_up(totals, flanks.later, pair);
+        float excess = inside * 2 * FLANK - outside * width;
+        squares[pair] =
+            MAX(squares[pair], excess * excess / ((inside + outside + 1) * width * 2 * FLANK));
+      }
+    }
+}
 
 static gboolean are_apart(const RvChannel *a, const RvChannel *b) {
   return a->shank != b->shank || pow(a->x - b->x, 2) + pow(a->y - b->y, 2) > APART_UM * APART_UM;
 }
 
-static void measure_row(gpointer data, int index, G_GNUC_UNUSED int thread) {
-  const Batch *batch = data;
-  const guint32 *spikes = batch->trains->counts;
-  gsize units = batch->trains->unit_count, source = batch->first_unit + index;
-  for (gsize target = 0; target < units; target++) {
-    RvLink *link = &batch->links[source * units + target];
-    if (source == target || MIN(spikes[source], spikes[target]) < RV_LINK_MIN_SPIKES)
-      *link = (RvLink){NAN, NAN, NAN};
-    else
-      *link = measure_link(batch->counts + (index * units + target) * RV_LAG_BINS, spikes[source],
-                           batch->bin_ms,
-                           !batch->sites || are_apart(batch->sites[source], batch->sites[target]));
+static gboolean is_judged(const RvTrains *trains, int source, int target) {
+  return source != target &&
+         MIN(trains->counts[source], trains->counts[target]) >= RV_LINK_MIN_SPIKES;
+}
+
+typedef struct {
+  const RvTrains *trains;
+  const RvChannel *const *sites;
+  double false_share;
+  GPtrArray *rows; /* of GArray of RvEdge */
+} Search;
+
+/* A score of z has a chance of over exp(-z² - 1), so most pairs need no exact test. */
+static void search_row(gpointer data, RvLagRow row) {
+  const Search *search = data;
+  const RvTrains *trains = search->trains;
+  double least_square = log(2 * count_windows() / search->false_share) - 1;
+  float squares[SCREENED];
+  for (int target = 0; target < trains->unit_count; target++, row.counts += RV_LAG_BINS) {
+    if (target % SCREENED == 0)
+      screen(row.counts, MIN(SCREENED, trains->unit_count - target), squares);
+    if (squares[target % SCREENED] < least_square || !is_judged(trains, row.source, target))
+      continue;
+    gboolean apart = !search->sites || are_apart(search->sites[row.source], search->sites[target]);
+    RvEdge edge = {row.source, target,
+                   measure_link(row.counts, trains->counts[row.source], row.bin_ms, apart)};
+    if (edge.link.p_value <= search->false_share)
+      g_array_append_val(search->rows->pdata[row.source], edge);
   }
 }
 
-/* For RvLagArgs, with the guards. The clock ticks once in `tick` samples. */
-static guint32 *pack_spikes(const RvTrains *trains, int tick, gint64 longest_gap) {
-  guint32 *packed = g_new(guint32, trains->count + 2L * RV_LAG_GUARDS), clock = 0;
-  gint64 last = 0;
-  for (gint64 i = -RV_LAG_GUARDS; i < trains->count + RV_LAG_GUARDS; i++) {
-    gboolean real = i >= 0 && i < trains->count;
-    gint64 now = !real ? last : tick > 1 ? trains->times[i] / tick : trains->times[i];
-    clock += (guint32)(real && i > 0 ? MIN(now - last, longest_gap) : longest_gap);
-    packed[i + RV_LAG_GUARDS] = clock << RV_LAG_UNIT_BITS | (real ? trains->units[i] : 0);
-    last = now;
-  }
-  return packed;
+static GPtrArray *new_rows(int count) {
+  GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+  for (int i = 0; i < count; i++)
+    g_ptr_array_add(rows, g_array_new(FALSE, FALSE, sizeof(RvEdge)));
+  return rows;
 }
 
-static void *borrow(GPtrArray *buffers, RvDevice *device, const void *host, gsize size) {
-  RvBuffer *buffer = rv_buffer_new_borrowed(device, host, size);
-  g_ptr_array_add(buffers, buffer);
-  return buffer->data;
-}
-
-RvLink *rv_measure_links(RvJob *job, const RvTrains *trains, const RvChannel *const *sites,
-                         GError **error) {
-  gsize units = trains->unit_count, count = trains->count;
-  if (units > RV_LINK_MAX_UNITS) {
-    (void)rv_fail(error, "connections can be sought among %d units at most, not %zu",
-                  RV_LINK_MAX_UNITS, units);
-    return NULL;
-  }
-  g_auto(RvBuckets) spikes = rv_buckets_new(trains->units, count, trains->unit_count);
-  int tick = (int)ceil(BIN_SECONDS * trains->rate / RV_LAG_MAX_WIDTH);
-  int width = (int)MAX(round(BIN_SECONDS * trains->rate / tick), 1);
-  gsize lags = (gsize)RV_LAG_BINS * width, row_size = units * RV_LAG_BINS * sizeof(guint32);
-  g_autofree guint8 *bins = g_malloc(lags);
-  for (gsize lag = 0; lag < lags; lag++)
-    bins[lag] = (guint8)(lag / width);
-  g_autofree guint32 *packed = pack_spikes(trains, tick, (gint64)lags);
-
-  g_autoptr(GPtrArray) buffers = g_ptr_array_new_with_free_func((GDestroyNotify)rv_buffer_unref);
-  g_autoptr(RvBuffer) counts = rv_buffer_new(job->device, MIN(BATCH, units) * row_size);
-  RvLagArgs args = {
-      .spikes = (const guint32 *)borrow(buffers, job->device, packed,
-                                        (count + 2L * RV_LAG_GUARDS) * sizeof *packed) +
-                RV_LAG_GUARDS,
-      .nearby =
-          count ? (int)MIN(0.6 * lags * tick * count / (trains->times[count - 1] + 1.0), 512) : 0,
-      .unit_count = trains->unit_count,
-      .members = borrow(buffers, job->device, spikes.members, count * sizeof(guint32)),
-      .starts = borrow(buffers, job->device, spikes.starts, (units + 1) * sizeof(guint32)),
-      .width = width,
-      .bins = borrow(buffers, job->device, bins, lags),
-      .counts = counts->data,
-  };
-  g_autofree RvLink *links = g_new(RvLink, units * units + 1);
-  for (; args.first_unit < trains->unit_count; args.first_unit += BATCH) {
-    int rows = MIN(BATCH, trains->unit_count - args.first_unit);
-    rv_job_progress(job, "Correlating", (double)args.first_unit / trains->unit_count);
-    rv_launch(job->device, &rv_count_lags, rows, &args);
-    Batch batch = {trains,
-                   sites,
-                   1e3 * width * tick / trains->rate,
-                   args.first_unit,
-                   rv_buffer_fetch(job->device, counts, rows * row_size),
-                   links};
-    if (!rv_job_check(job, error))
-      return NULL;
-    rv_parallel_for(job->device, rows, measure_row, &batch);
-  }
-  return g_steal_pointer(&links);
-}
-
-/* Benjamini and Hochberg's threshold is the greatest fixed point of this count. */
-static double find_threshold(const RvLink *links, gsize count, double false_share) {
-  g_autoptr(GArray) small = g_array_new(FALSE, FALSE, sizeof(double));
-  double tests = 0;
-  for (gsize i = 0; i < count; i++) {
-    tests += !isnan(links[i].p_value);
-    if (links[i].p_value <= false_share)
-      g_array_append_val(small, links[i].p_value);
-  }
-  for (guint passed = small->len;;) {
-    double threshold = false_share * passed / MAX(tests, 1);
-    guint before = passed;
-    passed = 0;
-    for (guint i = 0; i < small->len; i++)
-      passed += g_array_index(small, double, i) <= threshold;
-    if (passed == before)
-      return threshold;
-  }
-}
-
-GArray *rv_choose_edges(const RvLink *links, int unit_count, double false_share) {
-  gsize count = (gsize)unit_count * unit_count;
-  double threshold = find_threshold(links, count, false_share);
+static GArray *join_rows(const GPtrArray *rows) {
   GArray *edges = g_array_new(FALSE, FALSE, sizeof(RvEdge));
-  for (gsize i = 0; i < count; i++)
-    if (links[i].p_value <= threshold) {
-      RvEdge edge = {(int)(i / unit_count), (int)(i % unit_count), links[i]};
-      g_array_append_val(edges, edge);
-    }
+  for (guint i = 0; i < rows->len; i++)
+    g_array_append_vals(edges, ((GArray *)rows->pdata[i])->data, ((GArray *)rows->pdata[i])->len);
   return edges;
+}
+
+/* Benjamini and Hochberg's rule: the greatest fixed point of this count. */
+static void keep_discoveries(GArray *edges, const RvTrains *trains, double false_share) {
+  double judged = 0;
+  for (int unit = 0; unit < trains->unit_count; unit++)
+    judged += trains->counts[unit] >= RV_LINK_MIN_SPIKES;
+  for (guint before = G_MAXUINT; edges->len < before;) {
+    guint kept = 0;
+    before = edges->len;
+    for (guint i = 0; i < before; i++)
+      if (g_array_index(edges, RvEdge, i).link.p_value <=
+          false_share * before / (judged * (judged - 1)))
+        g_array_index(edges, RvEdge, kept++) = g_array_index(edges, RvEdge, i);
+    g_array_set_size(edges, kept);
+  }
+}
+
+GArray *rv_find_links(RvJob *job, const RvTrains *trains, const RvChannel *const *sites,
+                      double false_share, GError **error) {
+  g_autoptr(GPtrArray) rows = new_rows(trains->unit_count);
+  if (!rv_correlate_all(job, trains, search_row, &(Search){trains, sites, false_share, rows},
+                        error))
+    return NULL;
+  GArray *edges = join_rows(rows);
+  keep_discoveries(edges, trains, false_share);
+  return edges;
+}
+
+static void measure_row(gpointer data, RvLagRow row) {
+  const Search *search = data;
+  GArray *edges = search->rows->pdata[row.source];
+  for (guint i = 0; i < edges->len; i++) {
+    RvEdge *edge = &g_array_index(edges, RvEdge, i);
+    edge->link = measure_link(row.counts + (gsize)edge->target * RV_LAG_BINS,
+                              search->trains->counts[row.source], row.bin_ms, TRUE);
+  }
+}
+
+GArray *rv_measure_synapses(RvJob *job, const RvTrains *trains, GError **error) {
+  g_autoptr(GPtrArray) rows = new_rows(trains->unit_count);
+  g_autoptr(GHashTable) pairs = g_hash_table_new(NULL, NULL);
+  for (guint i = 0; i < trains->synapses->len; i++) {
+    RvSynapse synapse = g_array_index(trains->synapses, RvSynapse, i);
+    RvEdge edge = {(int)synapse.source, (int)synapse.target};
+    if (is_judged(trains, edge.source, edge.target) &&
+        g_hash_table_add(pairs,
+                         GSIZE_TO_POINTER((gsize)edge.source * trains->unit_count + edge.target)))
+      g_array_append_val(rows->pdata[edge.source], edge);
+  }
+  return rv_correlate_all(job, trains, measure_row, &(Search){trains, .rows = rows}, error)
+             ? join_rows(rows)
+             : NULL;
 }

@@ -1,49 +1,69 @@
 #include "match.h"
 
-#define PARTNER_AGREEMENT 0.5
-#define MAX_UNIT_PAIRS 1e8
+#include "compute/host.h"
 
-/* [spike], to g_free(): whether its unit has another within `reach`. */
-static guint8 *find_crowded(const RvTrains *trains, gint64 reach) {
-  guint8 *crowded = g_malloc0(trains->count + 1);
-  g_autofree gint64 *latest = g_new0(gint64, trains->unit_count + 1); /* spike + 1 */
-  for (gint64 i = 0; i < trains->count; i++) {
-    gint64 before = latest[trains->units[i]] - 1;
-    if (before >= 0 && trains->times[i] - trains->times[before] <= reach)
-      crowded[i] = crowded[before] = TRUE;
-    latest[trains->units[i]] = i + 1;
-  }
-  return crowded;
+#define MAX_UNIT_PAIRS 1e8
+#define LOOKAHEAD 8
+
+/* The tested spikes that are within reach of one of the reference's. */
+typedef struct {
+  guint32 first, end;
+} Span;
+
+/* The first spike from `at` on that is not before `time`. Most steps are short, and take no branch.
+ */
+static inline gint64 advance(const RvTrains *trains, gint64 at, gint64 time) {
+  const gint64 *times = trains->times;
+  if (at + 3 <= trains->count)
+    at += (times[at] < time) + (times[at + 1] < time) + (times[at + 2] < time);
+  while (at < trains->count && times[at] < time)
+    at++;
+  return at;
 }
 
-/* Each pair of units uses a spike at most once. Only the few crowded spikes could be used twice, so
- * only for those does a pair remember what it last used. */
-static void count_hits(RvMatching *matching, gint64 reach) {
-  const RvTrains reference = *matching->reference, tested = *matching->tested;
-  g_autofree guint8 *crowded_rows = find_crowded(&reference, 2 * reach),
-                    *crowded_columns = find_crowded(&tested, 2 * reach);
-  g_autofree guint32(*used)[2] =
-      g_malloc0_n((gsize)matching->rows * matching->columns + 1, sizeof *used);
-  gint64 first = 0;
-  for (gint64 i = 0; i < reference.count; i++) {
-    while (first < tested.count && tested.times[first] < reference.times[i] - reach)
-      first++;
-    gsize row = (gsize)reference.units[i] * tested.unit_count;
-    for (gint64 j = first; j < tested.count && tested.times[j] - reach <= reference.times[i]; j++) {
-      gsize pair = row + tested.units[j];
-      if (crowded_rows[i] | crowded_columns[j]) {
-        if (used[pair][0] == i + 1 || used[pair][1] == j + 1)
-          continue;
-        used[pair][0] = (guint32)i + 1;
-        used[pair][1] = (guint32)j + 1;
-      }
-      matching->hits[pair]++;
+/* Those of all the reference's spikes, unit by unit, to g_free(). */
+static Span *find_spans(const RvTrains *reference, const RvTrains *tested, gint64 reach) {
+  Span *spans = rv_new_large(Span, reference->count + LOOKAHEAD);
+  memset(spans + reference->count, 0, LOOKAHEAD * sizeof *spans);
+  g_autofree guint32 *cursors = g_new0(guint32, reference->unit_count + 1);
+  for (int row = 0; row < reference->unit_count; row++)
+    cursors[row + 1] = cursors[row] + reference->counts[row];
+  for (gint64 i = 0, first = 0, end = 0; i < reference->count; i++) {
+    first = advance(tested, first, reference->times[i] - reach);
+    end = advance(tested, end, reference->times[i] + reach + 1);
+    Span *span = spans + cursors[reference->units[i]]++;
+    *span = (Span){(guint32)first, (guint32)end};
+    __builtin_prefetch(span + LOOKAHEAD, 1);
+  }
+  return spans;
+}
+
+/* Each pair of units uses a spike at most once, so it remembers the two that it used last. */
+static void count_row(const RvTrains *tested, const Span *spans, guint32 count, guint32 *hits) {
+  g_autofree guint32(*used)[2] = g_malloc0_n(tested->unit_count + 1, sizeof *used);
+  const gint32 *units = tested->units;
+  for (guint32 i = 0; i < count; i++) {
+    __builtin_prefetch(units + spans[i + LOOKAHEAD].first);
+    __builtin_prefetch(units + spans[i + LOOKAHEAD].end);
+    for (guint32 j = spans[i].first, end = spans[i].end; j < end; j++) {
+      int column = units[j];
+      if (used[column][0] == i + 1 || used[column][1] == j + 1)
+        continue;
+      used[column][0] = i + 1;
+      used[column][1] = j + 1;
+      hits[column]++;
     }
   }
-  guint32 *hits = matching->hits;
-  for (int row = 0; row < reference.unit_count; row++)
-    for (int column = 0; column < tested.unit_count; column++, hits++)
-      *hits = MIN(*hits, tested.counts[column]);
+  for (int column = 0; column < tested->unit_count; column++)
+    hits[column] = MIN(hits[column], tested->counts[column]);
+}
+
+static void count_hits(RvMatching *matching, gint64 reach) {
+  const guint32 *counts = matching->reference->counts;
+  g_autofree Span *spans = find_spans(matching->reference, matching->tested, reach);
+  for (gsize row = 0, first = 0; row < (gsize)matching->rows; first += counts[row++])
+    count_row(matching->tested, spans + first, counts[row],
+              matching->hits + row * matching->columns);
 }
 
 static int *new_unmatched(gsize count) {
@@ -74,84 +94,6 @@ static void find_best(RvMatching *matching) {
   }
 }
 
-/* The Hungarian method. Past the real columns, each row has one of its own for staying single. */
-typedef struct {
-  const RvMatching *matching;
-  int count;
-  double *row_price, *column_price, *slack;
-  int *owners, *previous;
-  gboolean *reached;
-} Auction;
-
-static double get_cost(const RvMatching *matching, int row, int column) {
-  if (column >= matching->columns)
-    return column - matching->columns == row ? 0 : INFINITY;
-  double agreement = rv_matching_get_agreement(matching, row, column);
-  return agreement >= PARTNER_AGREEMENT ? -agreement : INFINITY;
-}
-
-/* Reaches on from a column's owner, and gives the cheapest column that is not yet reached. */
-static int reach_next(Auction *a, int from) {
-  int row = a->owners[from], next = 0;
-  double least = INFINITY;
-  a->reached[from] = TRUE;
-  for (int column = 0; column < a->count; column++) {
-    double cost = get_cost(a->matching, row, column) - a->row_price[row] - a->column_price[column];
-    if (!a->reached[column] && cost < a->slack[column]) {
-      a->slack[column] = cost;
-      a->previous[column] = from;
-    }
-    if (!a->reached[column] && a->slack[column] < least)
-      least = a->slack[next = column];
-  }
-  for (int column = 0; column <= a->count; column++)
-    if (a->reached[column]) {
-      a->row_price[a->owners[column]] += least;
-      a->column_price[column] -= least;
-    } else {
-      a->slack[column] -= least;
-    }
-  return next;
-}
-
-static void assign_row(Auction *a, int row) {
-  for (int column = 0; column <= a->count; column++) {
-    a->slack[column] = INFINITY;
-    a->reached[column] = FALSE;
-  }
-  int column = a->count;
-  a->owners[column] = row;
-  while (a->owners[column] >= 0)
-    column = reach_next(a, column);
-  for (; column != a->count; column = a->previous[column])
-    a->owners[column] = a->owners[a->previous[column]];
-}
-
-static void assign_partners(RvMatching *matching) {
-  gsize count = (gsize)matching->columns + matching->rows + 1;
-  g_autofree double *numbers = g_new0(double, 3 * count);
-  g_autofree int *previous = g_new0(int, count);
-  g_autofree gboolean *reached = g_new0(gboolean, count);
-  matching->owners = new_unmatched(count);
-  matching->partners = new_unmatched(matching->rows);
-  Auction auction = {
-      matching,         (int)count - 1, numbers, numbers + count, numbers + 2 * count,
-      matching->owners, previous,       reached};
-  for (int row = 0; row < matching->rows; row++) {
-    int best = matching->best_columns[row];
-    if (best < 0 || isinf(get_cost(matching, row, best)))
-      continue;
-    /* Most have no rival. */
-    if (matching->row_parts[row] == 1 && matching->column_parts[best] == 1)
-      matching->owners[best] = row;
-    else
-      assign_row(&auction, row);
-  }
-  for (int column = 0; column < matching->columns; column++)
-    if (matching->owners[column] >= 0)
-      matching->partners[matching->owners[column]] = column;
-}
-
 RvMatching *rv_matching_new(RvTrains *reference, RvTrains *tested, double seconds, GError **error) {
   if ((double)reference->unit_count * tested->unit_count > MAX_UNIT_PAIRS) {
     (void)rv_fail(error, "%d units cannot be compared with %d: the limit is %.0f million pairs",
@@ -163,10 +105,13 @@ RvMatching *rv_matching_new(RvTrains *reference, RvTrains *tested, double second
                            .tested = g_rc_box_acquire(tested),
                            .rows = reference->unit_count,
                            .columns = tested->unit_count};
-  matching->hits = g_new0(guint32, (gsize)matching->rows * matching->columns + 1);
+  gsize size = ((gsize)matching->rows * matching->columns + 1) * sizeof(guint32);
+  matching->hits = rv_prefer_huge_pages(g_malloc0(size), size);
   count_hits(matching, (gint64)(seconds * reference->rate));
   find_best(matching);
-  assign_partners(matching);
+  matching->owners = new_unmatched((gsize)matching->columns + matching->rows + 1);
+  matching->partners = new_unmatched(matching->rows);
+  rv_matching_assign_partners(matching);
   return matching;
 }
 
@@ -181,13 +126,6 @@ void rv_matching_free(RvMatching *matching) {
   g_free(matching->row_parts);
   g_free(matching->column_parts);
   g_free(matching);
-}
-
-double rv_matching_get_agreement(const RvMatching *matching, int row, int column) {
-  double hits = rv_matching_get_hits(matching, row, column);
-  return hits > 0
-             ? hits / (matching->reference->counts[row] - hits + matching->tested->counts[column])
-             : 0;
 }
 
 double rv_matching_get_accuracy(const RvMatching *matching, int row) {

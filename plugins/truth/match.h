@@ -23,6 +23,8 @@ typedef struct {
 /* Spikes match within `seconds`. Partners are one to one, agree by half or more, and have the
  * greatest total agreement. */
 RvMatching *rv_matching_new(RvTrains *reference, RvTrains *tested, double seconds, GError **error);
+/* For rv_matching_new(). `owners` has room for the rows as well, and one more. */
+void rv_matching_assign_partners(RvMatching *matching);
 void rv_matching_free(RvMatching *matching);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RvMatching, rv_matching_free)
 
@@ -31,7 +33,12 @@ static inline guint32 rv_matching_get_hits(const RvMatching *matching, int row, 
 }
 
 /* Spikes in common, over those in either. */
-double rv_matching_get_agreement(const RvMatching *matching, int row, int column);
+static inline double rv_matching_get_agreement(const RvMatching *matching, int row, int column) {
+  double hits = rv_matching_get_hits(matching, row, column);
+  return hits > 0
+             ? hits / (matching->reference->counts[row] - hits + matching->tested->counts[column])
+             : 0;
+}
 /* The agreement with the row's partner, or 0. */
 double rv_matching_get_accuracy(const RvMatching *matching, int row);
 /* Over the rows that have spikes; NAN if none has. */

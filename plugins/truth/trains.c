@@ -6,16 +6,17 @@
 #define TRUTH_FILE "truth.npz"
 #define TRUTH_VERSION 1
 
-static RvTrains *new_trains(double rate, gint64 count, int unit_count) {
+static RvTrains *new_trains(double rate, gint64 count, int unit_count, RvSpikes *lender) {
   RvTrains *trains = g_rc_box_new(RvTrains);
   *trains = (RvTrains){
       .rate = rate,
       .count = count,
-      .times = g_new(gint64, count + 1),
-      .units = g_new0(gint32, count + 1),
+      .times = lender ? lender->times : g_new(gint64, count + 1),
+      .units = rv_prefer_huge_pages(g_new0(gint32, count + 1), count * sizeof(gint32)),
       .unit_count = unit_count,
       .ids = g_new(int, unit_count + 1),
       .counts = g_new0(guint32, unit_count + 1),
+      .lender = lender ? rv_spikes_ref(lender) : NULL,
   };
   for (int unit = 0; unit < unit_count; unit++)
     trains->ids[unit] = unit;
@@ -24,7 +25,10 @@ static RvTrains *new_trains(double rate, gint64 count, int unit_count) {
 
 static void clear_trains(gpointer data) {
   RvTrains *trains = data;
-  g_free(trains->times);
+  if (trains->lender)
+    rv_spikes_unref(trains->lender);
+  else
+    g_free(trains->times);
   g_free(trains->units);
   g_free(trains->ids);
   g_free(trains->counts);
@@ -40,8 +44,8 @@ static void set_spike(RvTrains *trains, gint64 index, gint64 time, int unit) {
 }
 
 RvTrains *rv_trains_from_sorting(const RvSorting *sorting) {
-  const RvSpikes *spikes = sorting->spikes;
-  RvTrains *trains = new_trains(spikes->rate, spikes->count, (int)sorting->units->len);
+  RvSpikes *spikes = sorting->spikes;
+  RvTrains *trains = new_trains(spikes->rate, spikes->count, (int)sorting->units->len, spikes);
   for (int i = 0; i < trains->unit_count; i++) {
     const RvUnit *unit = sorting->units->pdata[i];
     trains->ids[i] = unit->id;
@@ -49,13 +53,13 @@ RvTrains *rv_trains_from_sorting(const RvSorting *sorting) {
     for (guint32 n = 0; n < unit->count; n++)
       trains->units[unit->spikes[n]] = i;
   }
-  for (gint64 i = 0; i < spikes->count; i++)
-    trains->times[i] = spikes->times[i];
+
   return trains;
 }
 
 RvTrains *rv_trains_from_tissue(const RvTissue *tissue) {
-  RvTrains *trains = new_trains(tissue->layout->rate, tissue->events->len, (int)tissue->cells->len);
+  RvTrains *trains =
+      new_trains(tissue->layout->rate, tissue->events->len, (int)tissue->cells->len, NULL);
   const RvEvent *events = (const RvEvent *)tissue->events->data;
   for (gint64 i = 0; i < trains->count; i++)
     set_spike(trains, i, events[i].time, events[i].cell);
@@ -83,7 +87,7 @@ static RvTrains *read_spikes(RvNpz *npz, const char *path, double rate, GError *
         path, RV_MAX_CELLS - 1);
     return NULL;
   }
-  RvTrains *trains = new_trains(rate, (gint64)count, unit_count);
+  RvTrains *trains = new_trains(rate, (gint64)count, unit_count, NULL);
   for (gsize i = 0; i < count; i++)
     set_spike(trains, (gint64)i, times[i], units[i]);
   return trains;

@@ -15,6 +15,7 @@ typedef struct {
   guint32 *counts;  /* [unit]; a true unit may have no spikes */
   gboolean partial; /* the recording has other units besides */
   GArray *synapses; /* RvSynapse between units, or NULL if they are not known */
+  RvSpikes *lender; /* of the times, or NULL */
 } RvTrains;
 
 RvTrains *rv_trains_from_sorting(const RvSorting *sorting);

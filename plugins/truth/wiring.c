@@ -40,24 +40,19 @@ static GArray *find_edges(RvJob *job, const RvSorting *sorting, const RvTrains *
     placed &= waveform->channel_count > 0;
     sites[i] = placed ? &sorting->spikes->channels[waveform->channels[0]] : NULL;
   }
-  g_autofree RvLink *links = rv_measure_links(job, trains, placed ? sites : NULL, error);
-  return links ? rv_choose_edges(links, trains->unit_count, rv_job_number(job, rv_wiring_params))
-               : NULL;
+  return rv_find_links(job, trains, placed ? sites : NULL, rv_job_number(job, rv_wiring_params),
+                       error);
 }
 
 static GArray *find_synapses(RvJob *job, RvTrains *truth, RvTrains *trains, GError **error) {
   g_autoptr(RvMatching) matching = rv_matching_new(truth, trains, RV_MATCH_SECONDS, error);
-  g_autofree RvLink *links = matching ? rv_measure_links(job, truth, NULL, error) : NULL;
-  if (!links)
+  GArray *synapses = matching ? rv_measure_synapses(job, truth, error) : NULL;
+  if (!synapses)
     return NULL;
-  GArray *synapses = g_array_new(FALSE, FALSE, sizeof(RvEdge));
-  for (guint i = 0; i < truth->synapses->len; i++) {
-    RvSynapse synapse = g_array_index(truth->synapses, RvSynapse, i);
-    RvLink *link = &links[(gsize)synapse.source * truth->unit_count + synapse.target];
-    RvEdge edge = {matching->partners[synapse.source], matching->partners[synapse.target], *link};
-    if (!isnan(link->strength))
-      g_array_append_val(synapses, edge);
-    link->strength = NAN; /* a pair counts once, however many synapses it has */
+  for (guint i = 0; i < synapses->len; i++) {
+    RvEdge *edge = &g_array_index(synapses, RvEdge, i);
+    *edge =
+        (RvEdge){matching->partners[edge->source], matching->partners[edge->target], edge->link};
   }
   g_array_sort(synapses, compare_edges);
   return synapses;

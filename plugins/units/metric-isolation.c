@@ -7,6 +7,7 @@
 
 /* As many as SpikeInterface takes of each unit. */
 #define SAMPLED_SPIKES 500U
+#define PART_SPIKES 32U
 
 G_STATIC_ASSERT(SAMPLED_SPIKES <= ISOLATION_ROW && RV_MAX_UNIT_FEATURES <= ISOLATION_MAX_FEATURES);
 
@@ -69,15 +70,20 @@ static GPtrArray *need_neighbours(Survey *survey, const RvBuckets *peaks, const 
   return neighbours;
 }
 
-static void fill_cloud(gpointer data, int index, int thread) {
+/* The same part of every sample lies in one stretch of the features, which is then read once. */
+static void fill_clouds(gpointer data, int part, int thread) {
   const Survey *survey = data;
-  const Cloud *cloud = &survey->clouds[index];
-  if (!cloud->unit)
-    return;
-  g_autoptr(GArray) sample = rv_unit_take_sample(cloud->unit, SAMPLED_SPIKES);
-  rv_spikes_gather_features(
-      survey->sorting->spikes, (guint32 *)sample->data, sample->len, &cloud->channels,
-      survey->staged + (gsize)cloud->first_row * ISOLATION_ROW, ISOLATION_ROW);
+  guint first = part * PART_SPIKES;
+  for (guint i = 0; i < survey->sorting->units->len; i++) {
+    const Cloud *cloud = &survey->clouds[i];
+    guint32 sample[PART_SPIKES], count = 0;
+    for (; count < PART_SPIKES && first + count < (guint)cloud->count; count++)
+      sample[count] = rv_unit_sample(cloud->unit, first + count, cloud->count);
+    if (count)
+      rv_spikes_gather_features(survey->sorting->spikes, sample, count, &cloud->channels,
+                                survey->staged + (gsize)cloud->first_row * ISOLATION_ROW + first,
+                                ISOLATION_ROW);
+  }
 }
 
 /* For MahalanobisArgs; NULL if the cloud is flat in some direction. */
@@ -196,7 +202,7 @@ static gboolean measure(RvJob *job, const RvSorting *sorting, const RvUnit *cons
   if (!rv_job_check(job, error))
     return FALSE;
   survey.staged = rv_buffer_stage(job->device, rows);
-  rv_parallel_for(job->device, (int)sorting->units->len, fill_cloud, &survey);
+  rv_parallel_for(job->device, RV_GROUPS(SAMPLED_SPIKES, PART_SPIKES), fill_clouds, &survey);
   rv_buffer_send(job->device, rows, rows->size);
   rv_parallel_for(job->device, count, measure_unit, &survey);
   return TRUE;

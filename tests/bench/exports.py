@@ -96,7 +96,7 @@ def phy(folder: Path) -> Pair:
 
 
 def sonata(folder: Path) -> Pair:
-    rule = f"connect: {{probability: {SYNAPSES / NEURONS**2}}}, weight: rand()*mV"
+    rule = f"connect: {{probability: {SYNAPSES / NEURONS**2}}}, weight: rand()*mV, delay: rand()*ms"
     (folder / "drawn.yaml").write_text(MODEL + PROJECTION % rule)
 
     def peer() -> None:

@@ -1,13 +1,10 @@
-/* Runs a command of ranvier-cli twice in one process, as the window or a plugin would, and
- * prints the processor seconds of the second. In its words, {run} stands for the number of the run.
- * Usage: warm-command COMMAND ARGUMENT... */
+/* Runs commands of ranvier-cli in one process, as the window or a plugin would, and prints the
+ * processor seconds of the last. Usage: warm-command COMMAND ARGUMENT... [then COMMAND...]... */
 #include "api/files.h"
 #include "app/cli/arguments.h"
 #include "tests/formats/fixtures.h"
 
 #include <time.h>
-
-#define RUNS 2
 
 static gboolean run(RvDevice *device, char **words, GError **error) {
   const RvCommand *command = rv_registry_find(RV_KIND_COMMAND, words[0]);
@@ -27,27 +24,18 @@ static gboolean run(RvDevice *device, char **words, GError **error) {
   return done;
 }
 
-static GStrv number_words(char **words, int number) {
-  g_autofree char *digits = g_strdup_printf("%d", number);
-  GStrv numbered = g_new0(char *, g_strv_length(words) + 1);
-  for (int i = 0; words[i]; i++) {
-    GString *word = g_string_new(words[i]);
-    g_string_replace(word, "{run}", digits, 0);
-    numbered[i] = g_string_free(word, FALSE);
-  }
-  return numbered;
-}
-
 int main(int argc, char **argv) {
   g_return_val_if_fail(argc >= 2, 2);
   fixture_load_plugins();
   g_autoptr(RvDevice) device = rv_device_new(RV_DEVICE_CPU, 1, NULL);
   g_autoptr(GError) error = NULL;
   clock_t start = 0;
-  for (int number = 1; number <= RUNS; number++) {
-    g_auto(GStrv) words = number_words(argv + 1, number);
+  for (int first = 1, end = 1; first < argc; first = ++end) {
+    while (end < argc && !g_str_equal(argv[end], "then"))
+      end++;
+    argv[end] = NULL;
     start = clock();
-    if (!run(device, words, &error)) {
+    if (!run(device, argv + first, &error)) {
       g_printerr("%s\n", error->message);
       return 1;
     }

@@ -5,22 +5,31 @@
 
 #include <math.h>
 
+/* A stretch of the spikes stays in the cache while each unit takes its own from it. */
+#define STRETCH_SPIKES 50000U
+#define FEWEST_PER_UNIT 64U
+
 typedef struct {
   const RvSorting *sorting;
+  guint64 stretch; /* spikes in each */
   const guint32 *ends;
   double *times;
   float *amplitudes;
 } Trains;
 
-static void gather_train(gpointer data, int row, int thread) {
+static void gather_stretch(gpointer data, int index, int thread) {
   const Trains *all = data;
-  const RvSpikes *spikes = all->sorting->spikes;
-  const RvUnit *unit = rv_sorting_get_unit(all->sorting, row);
-  guint32 first = all->ends[row] - unit->count;
-  for (guint32 i = 0; i < unit->count; i++)
-    all->times[first + i] = (double)spikes->times[unit->spikes[i]] / spikes->rate;
-  for (guint32 i = 0; spikes->amplitudes && i < unit->count; i++)
-    all->amplitudes[first + i] = spikes->amplitudes[unit->spikes[i]];
+  const RvSpikes spikes = *all->sorting->spikes;
+  guint64 start = index * all->stretch, end = start + all->stretch;
+  for (guint row = 0; row < all->sorting->units->len; row++) {
+    const RvUnit *unit = rv_sorting_get_unit(all->sorting, row);
+    guint32 n = RV_BISECT(i, unit->count, unit->spikes[i] < start);
+    for (guint32 at = all->ends[row] - unit->count + n; n < unit->count && unit->spikes[n] < end;
+         n++, at++) {
+      all->times[at] = (double)spikes.times[unit->spikes[n]] / spikes.rate;
+      all->amplitudes[at] = spikes.amplitudes ? spikes.amplitudes[unit->spikes[n]] : 0;
+    }
+  }
 }
 
 static void add_spikes(RvNwbTable *table, RvDevice *device, const RvSorting *sorting) {
@@ -30,8 +39,9 @@ static void add_spikes(RvNwbTable *table, RvDevice *device, const RvSorting *sor
   g_autofree guint32 *ends = g_new(guint32, table->rows);
   for (guint32 row = 0, at = 0; row < table->rows; row++)
     ends[row] = at += rv_sorting_get_unit(sorting, row)->count;
-  rv_parallel_for(device, (int)table->rows, gather_train,
-                  &(Trains){sorting, ends, times, amplitudes});
+  Trains all = {sorting, MAX(STRETCH_SPIKES, FEWEST_PER_UNIT * table->rows), ends, times,
+                amplitudes};
+  rv_parallel_for(device, (int)RV_GROUPS(spikes->count, all.stretch), gather_stretch, &all);
   rv_nwb_table_add(table, (RvNwbColumn){"spike_times", "Seconds from the recording's first sample",
                                         H5T_NATIVE_DOUBLE, times, .ends = ends});
   rv_nwb_table_annotate(table, "spike_times", "resolution", 1 / spikes->rate);

@@ -30,9 +30,19 @@ float *phy_invert_whitening(const float *whitening, gsize n) {
   return inverse;
 }
 
-/* `into` is [sample][channel]. A whitening is zero beyond a channel's neighbours. */
-RV_WIDE_VECTORS static void spread_template(const RvSpikes *spikes, const RvWaveform *waveform,
-                                            const float *whitening, float *restrict into) {
+typedef struct {
+  const RvSpikes *spikes;
+  const float *whitening; /* or NULL */
+} Dense;
+
+/* `row` is [sample][channel]. A whitening is zero beyond a channel's neighbours. */
+RV_WIDE_VECTORS static void spread_template(gconstpointer data, gsize index, void *row) {
+  const RvSpikes *spikes = ((const Dense *)data)->spikes;
+  const float *whitening = ((const Dense *)data)->whitening;
+  if (index >= (gsize)spikes->template_count)
+    return;
+  const RvWaveform *waveform = &spikes->waveforms[index];
+  float *into = row;
   gsize channels = spikes->channel_count, samples = spikes->waveform_samples;
   for (int c = 0; c < waveform->channel_count; c++) {
     gsize own = waveform->channels[c], first = whitening ? 0 : own,
@@ -43,6 +53,7 @@ RV_WIDE_VECTORS static void spread_template(const RvSpikes *spikes, const RvWave
     while (first < end && weights[end - 1 - first] == 0)
       end--;
     for (gsize s = 0; s < samples; s++)
+#pragma omp simd
       for (gsize to = first; to < end; to++)
         into[s * channels + to] += weights[to - first] * waveform->values[c * samples + s];
   }
@@ -53,17 +64,15 @@ static RvShape get_dense_shape(const RvSpikes *spikes) {
 }
 
 static gboolean write_dense(const PhyFolder *folder, const RvSpikes *spikes) {
-  RvShape shape = get_dense_shape(spikes);
+
   gsize channels = spikes->channel_count;
   g_autofree float *inverse =
       spikes->whitening ? phy_invert_whitening(spikes->whitening, channels) : NULL;
-  g_autofree float *templates = g_new0(float, rv_shape_count(shape) + 1);
-  rv_prefer_huge_pages(templates, rv_shape_count(shape) * sizeof *templates);
-  for (int t = 0; t < spikes->template_count; t++)
-    spread_template(spikes, &spikes->waveforms[t], inverse ? spikes->whitening : NULL,
-                    templates + t * channels * spikes->waveform_samples);
+  Dense dense = {spikes, inverse ? spikes->whitening : NULL};
+  g_autofree char *path = phy_path(folder, "templates.npy");
   RvShape square = RV_SHAPE(channels, channels);
-  return phy_write_array(folder, "templates.npy", RV_NPY_FLOAT32, shape, templates) &&
+  return rv_npy_write_rows(path, RV_NPY_FLOAT32, get_dense_shape(spikes), spread_template, &dense,
+                           folder->error) &&
          (!inverse ||
           (phy_write_array(folder, "whitening_mat.npy", RV_NPY_FLOAT32, square,
                            spikes->whitening) &&
