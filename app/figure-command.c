@@ -61,8 +61,8 @@ static gboolean choose_panels(RvJob *job, const RvDocument *document, RvRect ext
     return rv_fail(error, "%s: no view can draw it", document->path);
   g_auto(GStrv) names = g_strsplit(rv_job_text(job, &params[VIEW]) ?: "", ",", -1);
   for (guint i = 0; *names ? names[i] != NULL : i < views->len; i++) {
-    const RvFigurePanel panel = {*names ? rv_find_view(views, g_strstrip(names[i])) : views->pdata[i],
-                                 extent};
+    const RvFigurePanel panel = {
+        *names ? rv_find_view(views, g_strstrip(names[i])) : views->pdata[i], extent};
     if (!panel.view)
       return reject_view(document, views, names[i], error);
     g_array_append_val(panels, panel);

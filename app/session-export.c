@@ -22,10 +22,12 @@ static gboolean run_export(RvWork *work, GError **error) {
   return work->result && rv_export(work->job, work->result, name, work->path, error);
 }
 
-void rv_session_export(RvSession *self, const char *format, const char *path) {
+void rv_session_export(RvSession *self, const char *format, const RvSettings *options,
+                       const char *path) {
   static const RvWorkKind kind = {run_export, rv_session_on_written, rv_session_on_failed,
                                   rv_session_on_note, .data_size = sizeof format};
   RvWork *work = rv_session_new_work(self, &kind, self->settings);
+  rv_settings_overlay(work->job->settings, options);
   *(const char **)work->data = g_intern_string(format);
   rv_session_write(self, work, path);
 }

@@ -64,8 +64,9 @@ void rv_session_cancel(RvSession *self);
 /* Stops all work, but waits for steps of curation and files being written to reach the disk. */
 void rv_session_close(RvSession *self);
 
-/* These replace what is at `path`. `format` is a registered one. */
-void rv_session_export(RvSession *self, const char *format, const char *path);
+/* These replace what is at `path`. `format` is a registered one, and `options` are its own. */
+void rv_session_export(RvSession *self, const char *format, const RvSettings *options,
+                       const char *path);
 /* The request's document and selection are the session's. */
 void rv_session_export_figure(RvSession *self, const RvFigureRequest *request,
                               const RvSettings *settings, const char *path);

@@ -27,12 +27,18 @@ static void on_view_chosen(RvBoard *self, GParamSpec *property, GtkWidget *panel
     self->choices->pdata[place] = (gpointer)g_intern_string(gtk_widget_get_name(panel));
 }
 
+static const char *choose_view(RvBoard *self, guint index) {
+  const RvPlace *place = &self->places[index];
+  const RvSorting *sorting = rv_session_get_document(self->session)->sorting;
+  const char *choice = self->choices->pdata[index];
+  if (!g_str_equal(choice, place->view) && rv_panel_can_show(self->panels->pdata[index], choice))
+    return choice;
+  return place->unplaced && sorting && sorting->spikes->unplaced ? place->unplaced : place->view;
+}
+
 static void refresh(RvBoard *self) {
-  for (guint i = 0; i < self->panels->len; i++) {
-    RvPanel *panel = self->panels->pdata[i];
-    const char *choice = self->choices->pdata[i];
-    place_view(self, panel, rv_panel_can_show(panel, choice) ? choice : self->places[i].view);
-  }
+  for (guint i = 0; i < self->panels->len; i++)
+    place_view(self, self->panels->pdata[i], choose_view(self, i));
   if (self->enlarged && !rv_panel_get_view(self->enlarged))
     self->enlarged = NULL;
   for (guint i = 0; i < self->panels->len; i++) {
@@ -51,7 +57,7 @@ static void on_enlarge(RvBoard *self, RvPanel *panel) {
 
 static void on_session_changed(RvBoard *self, guint changes) {
   const RvPart parts = rv_document_get_parts(rv_session_get_document(self->session));
-  if (parts == self->parts)
+  if (parts == self->parts && !(changes & RV_CHANGE_FILE))
     return;
   self->parts = parts;
   refresh(self);

@@ -10,6 +10,7 @@ G_DECLARE_FINAL_TYPE(RvBoard, rv_board, RV, BOARD, GtkGrid)
 typedef struct {
   const char *view;
   int column, row, width, height;
+  const char *unplaced; /* the view in its stead for a sorting without positions, or NULL */
 } RvPlace;
 
 /* The session and the places must outlive it. */

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #define SLIDER_STEPS 100
+#define WIDEST_CHOICE 20 /* in letters */
 /* A slider over a wider ratio than this is logarithmic. */
 #define WIDEST_LINEAR_RATIO 50
 /* A legal range that is wider than this is no guide to the useful one. */
@@ -172,6 +173,26 @@ static GtkWidget *new_entry(RvControlRow *self) {
   return entry;
 }
 
+static void set_up_choice(GtkListItemFactory *factory, GtkListItem *item) {
+  GtkWidget *label = g_object_new(GTK_TYPE_LABEL, "ellipsize", PANGO_ELLIPSIZE_START,
+                                  "max-width-chars", WIDEST_CHOICE, "xalign", 0.0, NULL);
+  GtkExpression *string = gtk_property_expression_new(
+      GTK_TYPE_STRING_OBJECT, gtk_property_expression_new(GTK_TYPE_LIST_ITEM, NULL, "item"),
+      "string");
+  gtk_expression_bind(string, label, "label", item);
+  gtk_list_item_set_child(item, label);
+}
+
+/* Its button shows only the end of a long name, such as a stream's. Its list shows all. */
+static GtkWidget *new_chooser(const char *const *choices) {
+  GtkDropDown *chooser = GTK_DROP_DOWN(gtk_drop_down_new_from_strings(choices));
+  g_autoptr(GtkListItemFactory) factory = gtk_signal_list_item_factory_new();
+  g_signal_connect(factory, "setup", G_CALLBACK(set_up_choice), NULL);
+  gtk_drop_down_set_list_factory(chooser, gtk_drop_down_get_factory(chooser));
+  gtk_drop_down_set_factory(chooser, factory);
+  return GTK_WIDGET(chooser);
+}
+
 static GtkWidget *new_editor(RvControlRow *self) {
   GtkWidget *editor = NULL;
   switch (self->table->type) {
@@ -180,7 +201,7 @@ static GtkWidget *new_editor(RvControlRow *self) {
     g_signal_connect_swapped(editor, "notify::active", G_CALLBACK(on_switched), self);
     return editor;
   case RV_PARAM_CHOICE:
-    editor = gtk_drop_down_new_from_strings(self->table->choices);
+    editor = new_chooser(self->table->choices);
     g_signal_connect_swapped(editor, "notify::selected", G_CALLBACK(on_chosen), self);
     return editor;
   case RV_PARAM_PATH:

@@ -28,11 +28,11 @@ static void try_options(RvImportDialog *self) {
 
 /* Messages are written for the command line: they start with the file, and name options. */
 static void show_problem(RvImportDialog *self, const char *message) {
-  g_autofree char *prefix = g_strconcat(self->path, ": ", NULL);
-  g_autofree char *valid = g_utf8_make_valid(message, -1);
+  const char *rest = g_str_has_prefix(message, self->path) ? message + strlen(self->path) : "";
+  const char *cause = strstr(rest, ": ");
+  g_autofree char *valid = g_utf8_make_valid(cause ? cause + 2 : message, -1);
   g_autoptr(GString) text = g_string_new(valid);
   g_autoptr(GPtrArray) tables = rv_open_list_params();
-  g_string_replace(text, prefix, "", 1);
   for (guint i = 0; i < tables->len; i++)
     for (const RvParam *param = tables->pdata[i]; param->name; param++) {
       g_autofree char *label = g_strdup_printf("“%s”", param->label);
@@ -82,13 +82,17 @@ static void add_stream_choice(RvImportDialog *self, const RvDocument *document) 
   rv_controls_add(self->controls, choice);
 }
 
-static void add_probe_chooser(RvImportDialog *self, GPtrArray *tables) {
-  for (guint i = 0; i < tables->len; i++) {
-    const RvParam *found = rv_param_find(tables->pdata[i], "--probe");
-    RvParam probe[2] = {found ? *found : (RvParam){0}};
-    probe->primary = TRUE;
-    rv_controls_add(self->controls, probe);
-  }
+/* The leading options say how a flat file was recorded, which other files say themselves. */
+static void add_options(RvImportDialog *self, gboolean is_described) {
+  g_autoptr(GPtrArray) tables = rv_open_list_params();
+  for (guint i = 0; i < tables->len; i++)
+    for (const RvParam *param = tables->pdata[i]; param->name; param++) {
+      RvParam option[2] = {*param};
+      const gboolean is_probe = g_str_equal(param->name, "--probe");
+      option->primary |= is_probe;
+      if (is_probe || !(param->primary && is_described))
+        rv_controls_add(self->controls, option);
+    }
 }
 
 void rv_ask_import(GtkWindow *parent, RvSession *session, const RvDocument *document) {
@@ -108,11 +112,9 @@ void rv_ask_import(GtkWindow *parent, RvSession *session, const RvDocument *docu
                           G_CONNECT_SWAPPED);
   g_signal_connect_object(self->trial, "failed", G_CALLBACK(on_failed), self, G_CONNECT_SWAPPED);
 
-  g_autoptr(GPtrArray) tables = rv_open_list_params();
   rv_controls_begin(self->controls, self->options);
   add_stream_choice(self, document);
-  add_probe_chooser(self, tables);
-  rv_controls_add_tables(self->controls, tables);
+  add_options(self, document->streams->len > 0 && !rv_settings_get(self->options, "--rate"));
   rv_controls_end(self->controls);
   try_options(self);
   gtk_window_present(GTK_WINDOW(self));

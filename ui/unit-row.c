@@ -130,15 +130,15 @@ GtkColumnViewColumn *rv_unit_column_new(const RvUnitColumn *column) {
   g_signal_connect(factory, "bind", G_CALLBACK(on_bind), NULL);
   g_signal_connect(factory, "unbind", G_CALLBACK(on_unbind), NULL);
 
-  g_autofree char *title =
-      g_strjoin("\n", about->label ? about->label : about->name, about->unit, NULL);
+  const char *label = about->label ? about->label : about->name;
+  g_autofree char *title = g_strjoin("\n", label, about->unit, NULL);
   g_autoptr(GtkCustomSorter) sorter =
       gtk_custom_sorter_new(compare_rows, (gpointer)about->name, NULL);
   GtkColumnViewColumn *made = gtk_column_view_column_new(title, factory);
-  const int letters = (int)strcspn(title, "\n");
+  const glong letters = MAX(g_utf8_strlen(label, -1), g_utf8_strlen(about->unit ?: "", -1));
   gtk_column_view_column_set_sorter(made, GTK_SORTER(sorter));
   gtk_column_view_column_set_resizable(made, TRUE);
   gtk_column_view_column_set_fixed_width(
-      made, MAX(NARROWEST_COLUMN, letters * PIXELS_PER_LETTER + COLUMN_PADDING));
+      made, MAX(NARROWEST_COLUMN, (int)letters * PIXELS_PER_LETTER + COLUMN_PADDING));
   return made;
 }

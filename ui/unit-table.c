@@ -2,6 +2,8 @@
 
 #include "ui/unit-row.h"
 
+#include <math.h>
+
 #define PAIR_ID_WIDTH 96
 #define ROWS_WITH_WIDGETS 216
 #define ROWS_AT_A_TIME 18
@@ -143,9 +145,27 @@ static gboolean is_among(GtkColumnViewColumn *column, const GArray *columns) {
   return FALSE;
 }
 
+static gboolean has_values(const RvSorting *sorting, const RvUnitColumn *column) {
+  for (guint i = 0; i < sorting->units->len; i++) {
+    const RvCell cell = rv_unit_get_cell(rv_sorting_get_unit(sorting, i), column->about.name);
+    if (cell.text || !isnan(cell.number))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* Without those that no unit has a value in, such as depth on a tetrode. */
+static GArray *list_columns(const RvSorting *sorting) {
+  GArray *columns = rv_sorting_list_columns(sorting);
+  for (guint i = columns->len; i-- > 0;)
+    if (!has_values(sorting, &g_array_index(columns, RvUnitColumn, i)))
+      g_array_remove_index(columns, i);
+  return columns;
+}
+
 /* Columns that stay keep their widths and places. */
 static void update_columns(RvUnitTable *self, const RvSorting *sorting) {
-  g_autoptr(GArray) wanted = rv_sorting_list_columns(sorting);
+  g_autoptr(GArray) wanted = list_columns(sorting);
   g_autoptr(GList) present = g_hash_table_get_values(self->columns);
   gboolean changed = FALSE;
   if (self->of_pairs)

@@ -81,16 +81,29 @@ RV_ACTION(act_export_figure) {
 }
 
 static void write_document(GtkWidget *window, const char *path, gconstpointer format) {
-  rv_session_export(RV_WINDOW(window)->session, format, path);
+  RvWindow *self = RV_WINDOW(window);
+  rv_session_export(self->session, format, self->export_options, path);
+}
+
+static void choose_document_path(GtkWidget *window, gconstpointer name) {
+  const RvFormat *format = rv_registry_find(RV_KIND_FORMAT, name);
+  g_autofree char *ending = g_strconcat("-", name, format->suffix, NULL);
+  g_autofree char *suggestion = rv_window_suggest_name(RV_WINDOW(window), ending);
+  rv_choose_path(window, GTK_FILE_CHOOSER_ACTION_SAVE, format->title, suggestion, write_document,
+                 name);
 }
 
 RV_ACTION(act_export) {
+  RvWindow *self = data;
   const char *name = g_intern_string(g_variant_get_string(target, NULL));
   const RvFormat *format = rv_registry_find(RV_KIND_FORMAT, name);
-  g_autofree char *ending = g_strconcat("-", name, format->suffix, NULL);
-  g_autofree char *suggestion = rv_window_suggest_name(data, ending);
-  rv_choose_path(data, GTK_FILE_CHOOSER_ACTION_SAVE, format->title, suggestion, write_document,
-                 name);
+  rv_settings_free(self->export_options);
+  self->export_options = rv_settings_new();
+  if (format->write_params)
+    rv_ask_settings(data, format->title, "", format->write_params, self->export_options, "_Export…",
+                    choose_document_path, name);
+  else
+    choose_document_path(data, name);
 }
 
 static void write_replay(GtkWidget *window, const char *path, gconstpointer data) {

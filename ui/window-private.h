@@ -44,6 +44,7 @@ struct _RvWindow {
   RvSettings *figure_settings;
   GArray *figure_panels; /* RvFigurePanel */
   RvSettings *view_settings;
+  RvSettings *export_options;
   RvSettings *command_options;
   char *second_input;
   RvSettings *offer; /* settings that a command found */
@@ -57,7 +58,8 @@ int rv_page_get_sidebar_width(RvPageId page);
 /* Pages with the same sidebar share it. */
 int *rv_window_get_sidebar_width(RvWindow *self, RvPageId page);
 void rv_window_show_page(RvWindow *self, RvPageId page);
-/* On this page if they are there; otherwise it turns to the page that has them. NULL if none has. */
+/* On this page if they are there; otherwise it turns to the page that has them. NULL if none has.
+ */
 RvPlotArea *rv_window_find_traces(RvWindow *self);
 /* Shows the command line, with `start` typed into it. */
 void rv_window_open_prompt(RvWindow *self, const char *start);

@@ -20,7 +20,7 @@ static const Page pages[RV_PAGES] = {
      310,
      {{"traces", 0, 0, 6, 3},
       {"probe", 6, 0, 2, 3},
-      {"drift", 0, 3, 4, 2},
+      {"drift", 0, 3, 4, 2, "amplitudes"},
       {"clusters", 4, 3, 4, 2}}},
     {"units",
      "Units",
@@ -277,6 +277,7 @@ static void rv_window_finalize(GObject *object) {
   g_free(self->second_input);
   rv_settings_free(self->figure_settings);
   rv_settings_free(self->view_settings);
+  rv_settings_free(self->export_options);
   rv_settings_free(self->command_options);
   g_array_unref(self->figure_panels);
   g_clear_pointer(&self->offer, rv_settings_free);
@@ -315,6 +316,7 @@ static void rv_window_init(RvWindow *self) {
   gtk_widget_init_template(GTK_WIDGET(self));
   self->figure_settings = rv_settings_new();
   self->view_settings = rv_settings_new();
+  self->export_options = rv_settings_new();
   self->command_options = rv_settings_new();
   self->figure_panels = g_array_new(FALSE, FALSE, sizeof(RvFigurePanel));
 }

@@ -1,6 +1,7 @@
 #include "views.h"
 
 #define LEAST_MARGIN_UM 15
+#define NUMBER_ROOM_UM 60
 
 typedef struct {
   RvPoint at;
@@ -45,8 +46,10 @@ static RvPlot *new_plot(const GArray *contacts, const RvViewport *viewport, gboo
     const RvPoint at = g_array_index(contacts, Contact, i).at;
     all = (RvRect){MIN(all.x0, at.x), MAX(all.x1, at.x), MIN(all.y0, at.y), MAX(all.y1, at.y)};
   }
-  const double across = MAX(MAX((all.x1 - all.x0) / 2, (all.y1 - all.y0) / 30), LEAST_MARGIN_UM),
-               along = MAX((all.y1 - all.y0) / 40, LEAST_MARGIN_UM);
+  const double width = all.x1 - all.x0, height = all.y1 - all.y0;
+  const double beside = MAX(MIN(width / 2, NUMBER_ROOM_UM), width / 20);
+  const double across = MAX(MAX(beside, height / 30), LEAST_MARGIN_UM),
+               along = MAX(height / 40, LEAST_MARGIN_UM);
   return rv_plot_new(viewport,
                      (RvAxis){placed ? "Across" : NULL, "µm", all.x0 - across, all.x1 + across},
                      (RvAxis){placed ? "Depth" : NULL, "µm", all.y0 - along, all.y1 + along});

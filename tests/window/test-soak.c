@@ -133,8 +133,8 @@ static void test_soak(void) {
   for (int round = 1, steps = 0; g_test_timer_elapsed() < seconds; round++) {
     steps += play_round(inputs, seconds);
     const gint64 allocated = count_allocated();
-    g_test_message("%.0f s: %d windows, %d steps, %.1f MB allocated", g_test_timer_elapsed(), round, steps,
-                   (double)allocated / 1e6);
+    g_test_message("%.0f s: %d windows, %d steps, %.1f MB allocated", g_test_timer_elapsed(), round,
+                   steps, (double)allocated / 1e6);
     if (steps <= WARMING_STEPS)
       warm = MAX(warm, allocated);
     g_assert_cmpint(allocated - warm, <, MOST_GROWTH);

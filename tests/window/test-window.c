@@ -205,6 +205,24 @@ static void assert_raster_follows_table(RvWindow *window) {
                     g_array_index(rows, RvUnitPair, i).other);
 }
 
+static void export_unit_table(RvWindow *window) {
+  g_autofree char *path = test_scratch("units.csv"), *table = NULL;
+  driver_activate(window, "export::csv");
+  AdwMessageDialog *dialog = NULL;
+  WAIT_UNTIL((dialog = driver_find_dialog(ADW_TYPE_MESSAGE_DIALOG)));
+  gtk_drop_down_set_selected(driver_find(dialog, GTK_TYPE_DROP_DOWN, NULL), 1);
+  driver_respond(dialog, "accept");
+  driver_choose(path);
+  WAIT_UNTIL(g_file_get_contents(path, &table, NULL, NULL));
+  assert_contains(table, "snr");
+
+  g_autofree char *figure = test_scratch("units.pdf");
+  const RvFigureRequest request = {.with_numbers = TRUE};
+  rv_session_export_figure(rv_window_get_session(window), &request, NULL, figure);
+  g_autofree char *refusal = driver_answer("close");
+  assert_contains(refusal, "units.csv: it exists already");
+}
+
 /* A new window has the last one's views, and the settings that the sorting was made with. */
 static void assert_reopens(const char *folder) {
   RvWindow *window = driver_open_window();
@@ -246,6 +264,7 @@ static void test_recording(void) {
   g_assert_cmpint(json_object_get_int_member(json_node_get_object(facts), "units"), ==,
                   count_units(window));
 
+  export_unit_table(window);
   press(window, "alt+3");
   assert_raster_follows_table(window);
   assert_plotted(window, "similarity");
