@@ -1,5 +1,7 @@
 #include "api/network.h"
 
+#include "api/order.h"
+
 static void free_train(gpointer data) {
   RvSpikeTrain *train = data;
   g_free(train->population);
@@ -18,8 +20,8 @@ static void free_trace(gpointer data) {
   g_free(trace);
 }
 
-static void free_weights(gpointer data) {
-  RvWeights *weights = data;
+void rv_weights_free(RvWeights *weights) {
+  g_free(weights->unit);
   g_free(weights->projection);
   g_array_unref(weights->sources);
   g_array_unref(weights->targets);
@@ -34,7 +36,7 @@ RvActivity *rv_activity_new(double dt, gint64 first_step, gint64 end_step) {
                            end_step,
                            g_ptr_array_new_with_free_func(free_train),
                            g_ptr_array_new_with_free_func(free_trace),
-                           g_ptr_array_new_with_free_func(free_weights)};
+                           g_ptr_array_new_with_free_func((GDestroyNotify)rv_weights_free)};
   return activity;
 }
 
@@ -74,16 +76,18 @@ static void append_from(GArray *to, GArray *from, gsize first) {
     g_array_append_vals(to, from->data + first * g_array_get_element_size(from), from->len - first);
 }
 
-static void append_spikes(RvSpikeTrain *joined, const RvActivity *part, gint64 first_step) {
+/* Both searches start at `likely`, where the match nearly always is. */
+static void append_spikes(RvSpikeTrain *joined, const RvActivity *part, gint64 first_step,
+                          guint likely) {
   for (guint k = 0; part && k < part->trains->len; k++) {
-    const RvSpikeTrain *train = part->trains->pdata[k];
+    const RvSpikeTrain *train = part->trains->pdata[(likely + k) % part->trains->len];
     if (!g_str_equal(train->population, joined->population))
       continue;
-    guint first = 0;
-    while (first < train->steps->len && g_array_index(train->steps, gint64, first) < first_step)
-      first++;
+    guint first =
+        RV_BISECT(n, train->steps->len, g_array_index(train->steps, gint64, n) < first_step);
     append_from(joined->steps, train->steps, first);
     append_from(joined->neurons, train->neurons, first);
+    return;
   }
 }
 
@@ -93,12 +97,13 @@ static gboolean same_columns(const RvTrace *a, const RvTrace *b) {
          memcmp(a->neurons->data, b->neurons->data, a->neurons->len * sizeof(guint32)) == 0;
 }
 
-static void append_values(RvTrace *joined, const RvActivity *part, gint64 first_step) {
+static void append_values(RvTrace *joined, const RvActivity *part, gint64 first_step,
+                          guint likely) {
   if (!part || first_step >= part->end_step)
     return;
   gint64 skipped = MAX(first_step - part->first_step, 0);
   for (guint k = 0; k < part->traces->len; k++) {
-    const RvTrace *trace = part->traces->pdata[k];
+    const RvTrace *trace = part->traces->pdata[(likely + k) % part->traces->len];
     if (same_columns(trace, joined)) {
       append_from(joined->values, trace->values, skipped * trace->neurons->len);
       return;
@@ -116,15 +121,15 @@ RvActivity *rv_activity_join(const RvActivity *earlier, const RvActivity *later,
   for (guint k = 0; k < later->trains->len; k++) {
     const RvSpikeTrain *like = later->trains->pdata[k];
     RvSpikeTrain *train = rv_activity_add_train(joined, like->population, like->size);
-    append_spikes(train, earlier, first_step);
-    append_spikes(train, later, first_step);
+    append_spikes(train, earlier, first_step, k);
+    append_spikes(train, later, first_step, k);
   }
   for (guint k = 0; k < later->traces->len; k++) {
     const RvTrace *like = later->traces->pdata[k];
     RvTrace *trace = rv_activity_add_trace(joined, like->population, like->variable, like->unit);
     append_from(trace->neurons, like->neurons, 0);
-    append_values(trace, earlier, first_step);
-    append_values(trace, later, first_step);
+    append_values(trace, earlier, first_step, k);
+    append_values(trace, later, first_step, k);
   }
   return joined;
 }
@@ -134,28 +139,26 @@ static guint64 pair_at(const RvWeights *weights, guint k) {
          g_array_index(weights->targets, guint32, k);
 }
 
-static guint find_pair(const RvWeights *weights, guint low, guint64 pair) {
-  for (guint high = weights->values->len; low < high && pair_at(weights, low) < pair;) {
-    guint middle = low + (high - low) / 2;
-    if (pair_at(weights, middle) < pair)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
+/* When whole rows are listed, each pair is the very next. */
+static guint find_pair(const RvWeights *weights, guint from, guint64 pair) {
+  guint left = weights->values->len - from;
+  if (!left || pair_at(weights, from) >= pair)
+    return from;
+  return from + RV_BISECT(k, left, pair_at(weights, from + k) < pair);
 }
 
-static gboolean is_of_projection(gconstpointer weights, gconstpointer name) {
-  return g_str_equal(((const RvWeights *)weights)->projection, name);
+const RvWeights *rv_activity_find_weights(const RvActivity *activity, const char *projection) {
+  for (guint k = 0; k < activity->weights->len; k++)
+    if (g_str_equal(((const RvWeights *)activity->weights->pdata[k])->projection, projection))
+      return activity->weights->pdata[k];
+  return NULL;
 }
 
 gboolean rv_activity_apply_weights(const RvActivity *activity, const RvProjection *projection,
                                    GArray *synapses) {
-  guint index;
-  if (!g_ptr_array_find_with_equal_func(activity->weights, projection->name, is_of_projection,
-                                        &index))
+  const RvWeights *weights = rv_activity_find_weights(activity, projection->name);
+  if (!weights)
     return FALSE;
-  const RvWeights *weights = activity->weights->pdata[index];
   for (guint k = 0, at = 0; k < synapses->len; k++) {
     RvSynapse *synapse = &g_array_index(synapses, RvSynapse, k);
     guint64 pair = (guint64)(projection->source_first + synapse->source) << 32 |

@@ -38,7 +38,12 @@ typedef struct {
   char *projection;
   GArray *sources, *targets; /* guint32, within their populations */
   GArray *values;            /* double, in SI units */
+  char *unit;
+  double time; /* seconds */
 } RvWeights;
+
+void rv_weights_free(RvWeights *weights);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RvWeights, rv_weights_free)
 
 /* What was recorded over the steps from first_step up to end_step. Immutable once handed on. */
 typedef struct {
@@ -83,6 +88,8 @@ typedef struct {
   double weight, delay;   /* SI units */
 } RvSynapse;
 
+/* NULL if it holds none of that projection. */
+const RvWeights *rv_activity_find_weights(const RvActivity *activity, const char *projection);
 /* Gives a projection's listed synapses the weights that the activity holds, if it holds any. */
 gboolean rv_activity_apply_weights(const RvActivity *activity, const RvProjection *projection,
                                    GArray *synapses);
@@ -95,6 +102,7 @@ typedef struct RvNetwork {
   GArray *populations; /* RvPopulation */
   GArray *projections; /* RvProjection */
   RvParam *params;     /* in their own `unit`; `stage` is "build" where a change needs a rebuild */
+  const char *device;  /* the name of the one that runs it */
 } RvNetwork;
 
 /* Settings that are not options override the model's parameters: a bare number is in the

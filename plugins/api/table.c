@@ -76,48 +76,51 @@ static char *trim(char *start, char *end) {
 }
 
 /* Moves on to the next line. FALSE if a quotation never closes. */
-static gboolean scan_cells(Scanner *scanner, GPtrArray *cells) {
-  for (char stop = scanner->separator; stop == scanner->separator; scanner->at += stop != '\0') {
+static gboolean scan_cells(Scanner *scanner, GPtrArray *cells, int *count) {
+  const char separator = scanner->separator;
+  for (char stop = separator; stop == separator;) {
     skip_blanks(scanner);
     char *start = scanner->at, *end = *start == '"' ? copy_quoted(scanner, start) : start;
     if (!end)
       return FALSE;
-    for (; (stop = *scanner->at) && stop != '\n' && stop != scanner->separator; scanner->at++)
+    char *at = scanner->at;
+    for (; (stop = *at) && stop != '\n' && stop != separator; at++)
       *end++ = stop;
-    g_ptr_array_add(cells, trim(start, end));
+    scanner->at = at + (stop != '\0');
+    if (*count + 1 >= (int)cells->len)
+      g_ptr_array_set_size(cells, 2 * *count + 2);
+    cells->pdata[(*count)++] = trim(start, end);
   }
   return TRUE;
 }
 
-/* The row has the cells from `first` on. */
-static void add_row(RvTable *table, int line, guint first) {
-  GPtrArray *cells = table->cells;
-  while (cells->len > first && !*(char *)cells->pdata[cells->len - 1])
-    g_ptr_array_remove_index(cells, cells->len - 1);
-  if (cells->len == first)
-    return;
-  g_array_append_vals(table->rows, &(RvTableRow){line, (int)(cells->len - first)}, 1);
-  g_ptr_array_add(cells, NULL);
-}
-
-static gboolean scan_rows(RvTable *table, GError **error) {
-  for (Scanner scanner = {table->text, 1, table->separator}; *scanner.at; scanner.line++) {
-    int line = scanner.line;
-    guint first = table->cells->len;
-    if (is_comment(scanner.at) || strncmp(scanner.at, "sep=", strlen("sep=")) == 0) {
+static gboolean scan_rows(const char *path, Scanner scanner, RvRowFunc visit, gpointer data,
+                          GError **error) {
+  g_autoptr(GPtrArray) cells = g_ptr_array_new();
+  for (; *scanner.at; scanner.line++) {
+    RvTableRow row = {scanner.line};
+    if (is_comment(scanner.at) || (*scanner.at == 's' && g_str_has_prefix(scanner.at, "sep="))) {
       scanner.at += strcspn(scanner.at, "\n");
       scanner.at += *scanner.at == '\n';
-    } else if (!scan_cells(&scanner, table->cells)) {
-      return rv_fail(error, "%s:%d: a quotation mark is never closed", table->path, line);
+      continue;
     }
-    add_row(table, line, first);
+    if (!scan_cells(&scanner, cells, &row.count))
+      return rv_fail(error, "%s:%d: a quotation mark is never closed", path, row.line);
+    row.cells = (char **)cells->pdata;
+    while (row.count && !*row.cells[row.count - 1])
+      row.count--;
+    row.cells[row.count] = NULL;
+    if (row.count && !visit(&row, data, error))
+      return FALSE;
   }
-  char **cells = (char **)table->cells->pdata;
-  for (guint i = 0; i < table->rows->len; i++) {
-    RvTableRow *row = &g_array_index(table->rows, RvTableRow, i);
-    row->cells = cells;
-    cells += row->count + 1;
-  }
+  return TRUE;
+}
+
+static gboolean keep_row(const RvTableRow *row, gpointer data, GError **error) {
+  RvTable *table = data;
+  g_array_append_vals(table->rows, row, 1);
+  for (int column = 0; column <= row->count; column++)
+    g_ptr_array_add(table->cells, row->cells[column]);
   return TRUE;
 }
 
@@ -128,7 +131,15 @@ RvTable *rv_table_read(const char *path, gsize limit, GError **error) {
   g_autoptr(RvTable) table = g_new(RvTable, 1);
   *table = (RvTable){g_strdup(path), find_separator(text),
                      g_array_new(FALSE, FALSE, sizeof(RvTableRow)), text, g_ptr_array_new()};
-  return scan_rows(table, error) ? g_steal_pointer(&table) : NULL;
+  if (!scan_rows(path, (Scanner){text, 1, table->separator}, keep_row, table, error))
+    return NULL;
+  char **cells = (char **)table->cells->pdata;
+  for (guint i = 0; i < table->rows->len; i++) {
+    RvTableRow *row = &g_array_index(table->rows, RvTableRow, i);
+    row->cells = cells;
+    cells += row->count + 1;
+  }
+  return g_steal_pointer(&table);
 }
 
 void rv_table_free(RvTable *table) {
@@ -189,23 +200,60 @@ gboolean rv_table_parse_number(const char *cell, double *number) {
   return !*end;
 }
 
+typedef struct {
+  gboolean settled; /* they are decimal, or there are none */
+  const char *doubtful;
+  int line;
+} Commas;
+
+static void weigh_commas(Commas *commas, const RvTableRow *row) {
+  for (char **cell = row->cells; !commas->settled && *cell; cell++) {
+    double number = 0;
+    if (!strchr(*cell, ',') || !rv_table_parse_number(*cell, &number))
+      continue;
+    if (!commas->doubtful)
+      *commas = (Commas){FALSE, *cell, row->line};
+    commas->settled =
+        strlen(strchr(*cell, ',')) != strlen(",000") || fabs(number) < 1 || fabs(number) >= 1000;
+  }
+}
+
+static gboolean judge_commas(const Commas *commas, const char *path, GError **error) {
+  return commas->settled || !commas->doubtful ||
+         rv_fail(error,
+                 "%s:%d: the comma in “%s” may mark decimals or thousands; write numbers with a "
+                 "decimal point and no commas",
+                 path, commas->line, commas->doubtful);
+}
+
 gboolean rv_table_check_commas(const RvTable *table, GError **error) {
-  const RvTableRow *doubtful = NULL;
-  const char *example = NULL;
-  for (guint i = 0; table->separator != ';' && i < table->rows->len; i++)
-    for (char **cell = rv_table_get_row(table, i)->cells; *cell; cell++) {
-      double number = 0;
-      if (!strchr(*cell, ',') || !rv_table_parse_number(*cell, &number))
-        continue;
-      if (strlen(strchr(*cell, ',')) != strlen(",000") || fabs(number) < 1 || fabs(number) >= 1000)
-        return TRUE;
-      doubtful = doubtful ? doubtful : rv_table_get_row(table, i);
-      example = example ? example : *cell;
-    }
-  return !doubtful || rv_fail(error,
-                              "%s:%d: the comma in “%s” may mark decimals or thousands; write "
-                              "numbers with a decimal point and no commas",
-                              table->path, doubtful->line, example);
+  Commas commas = {table->separator == ';'};
+  for (guint i = 0; i < table->rows->len; i++)
+    weigh_commas(&commas, rv_table_get_row(table, i));
+  return judge_commas(&commas, table->path, error);
+}
+
+typedef struct {
+  Commas commas;
+  RvRowFunc visit;
+  gpointer data;
+} Relay;
+
+static gboolean relay_row(const RvTableRow *row, gpointer data, GError **error) {
+  Relay *relay = data;
+  weigh_commas(&relay->commas, row);
+  return relay->visit(row, relay->data, error);
+}
+
+gboolean rv_table_scan_numbers(const char *path, gsize limit, RvRowFunc visit, gpointer data,
+                               GError **error) {
+  g_autofree char *text = rv_read_text(path, limit, error);
+  if (!text)
+    return FALSE;
+  char separator = find_separator(text);
+  Relay relay = {{separator == ';' || !strchr(text, separator == ',' ? '"' : ',')}, visit, data};
+  return scan_rows(path, (Scanner){text, 1, separator}, relay_row, &relay, error) &&
+         judge_commas(&relay.commas, path, error);
 }
 
 void rv_table_append_text(GString *table, const char *text, char end) {

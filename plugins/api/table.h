@@ -35,6 +35,10 @@ int rv_table_row_find(const RvTableRow *row, const char *const *names);
 gboolean rv_table_parse_number(const char *cell, double *number);
 /* For a table of numbers. Fails on "1,250", unless the table shows that its commas are decimal. */
 gboolean rv_table_check_commas(const RvTable *table, GError **error);
+/* Reads and checks a long table of numbers without keeping it. A row lasts only for its visit. */
+typedef gboolean (*RvRowFunc)(const RvTableRow *row, gpointer data, GError **error);
+gboolean rv_table_scan_numbers(const char *path, gsize limit, RvRowFunc visit, gpointer data,
+                               GError **error);
 
 /* Both add a cell and then `end`, which is the separator or a newline. Text is quoted if need be.
  * A number is written so that it reads back exactly, and NAN as nothing. */

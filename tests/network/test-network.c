@@ -152,25 +152,38 @@ static void test_indegree(void) {
     g_assert_cmpfloat_with_epsilon(outputs[k], 160.0, 5 * sqrt(400 * 0.4 * 0.6));
 }
 
-static int count_neighbours(const char *condition, int (*holds)(int i, int j)) {
-  enum { SIZE = 1100 };
-  g_autofree char *text = g_strdup_printf(
-      "ranvier: 1\npopulations: {a: {size: %d}}\nprojections: {p: {from: a, to: a, connect: "
-      "{condition: '%s'}}}\n",
-      SIZE, condition);
-  g_autoptr(RvEngine) engine = build_in_parts(text, 2);
-  int expected = 0;
-  for (int pair = 0; pair < SIZE * SIZE; pair++)
-    expected += holds(pair / SIZE, pair % SIZE);
-  g_assert_cmpint(engine->projections[0].count, ==, expected);
+enum { SIZE = 1100, SIDE = 20 };
+
+static RvEngine *build_sheet(const char *key, const char *rule) {
+  g_autofree char *text =
+      g_strdup_printf("ranvier: 1\npopulations: {a: {size: %d, equations: ['x : 1', 'y : 1'],\n"
+                      "  initial: {x: i %% %d, y: -(i // %d)}}}\n"
+                      "projections: {p: {from: a, to: a, storage: stored, connect: {%s: '%s'}}}\n",
+                      SIZE, SIDE, SIDE, key, rule);
+  return build_in_parts(text, 2);
+}
+
+static int measure_reach(RvEngine *engine) {
   const RvSpan *reach =
       rv_buffer_fetch(engine->device, engine->projections[0].reach, 2 * sizeof *reach);
   return reach[1].end - reach[1].first;
 }
 
+static int count_neighbours(const char *condition, int (*holds)(int i, int j)) {
+  g_autoptr(RvEngine) engine = build_sheet("condition", condition);
+  int expected = 0;
+  for (int pair = 0; pair < SIZE * SIZE; pair++)
+    expected += holds(pair / SIZE, pair % SIZE);
+  g_assert_cmpint(engine->projections[0].count, ==, expected);
+  return measure_reach(engine);
+}
+
 static int in_band(int i, int j) { return (abs(i - j) <= 20 && i != j) || j == i + 40; }
 static int in_disc(int i, int j) { return (2 * j - i) * (2 * j - i) < 900; }
 static int in_ring(int i, int j) { return (j - i + 1100) % 1100 < 9; }
+static int on_sheet(int i, int j) {
+  return hypot(i % SIDE - j % SIDE, div(i, SIDE).quot - div(j, SIDE).quot) < 2.5;
+}
 
 /* Ruling out distant targets loses no synapse. */
 static void test_local_rules(void) {
@@ -178,6 +191,56 @@ static void test_local_rules(void) {
                   330);
   g_assert_cmpint(count_neighbours("(j - i/2)**2 < 225", in_disc), <, 170);
   count_neighbours("(j - i) % N_post < 9", in_ring);
+  g_assert_cmpint(count_neighbours("hypot(x_pre - x_post, y_pre - y_post) < 2.5", on_sheet), <=,
+                  768);
+
+  /* No bounds are known of a cosine, so that the second rule is tried on every pair. */
+  g_autoptr(RvEngine) near = build_sheet("probability", "exp(-abs(i - j)/5)");
+  g_autoptr(RvEngine) every = build_sheet("probability", "exp(-abs(i - j)/5) + 1e-99*cos(j)");
+  g_assert_cmpint(measure_reach(near), <, 500);
+  g_assert_cmpint(measure_reach(every), ==, SIZE);
+  g_assert_cmpint(near->projections[0].count, ==, every->projections[0].count);
+}
+
+/* Enough synapses for several tasks to make each lookup. */
+static void test_lookups(void) {
+  g_autoptr(RvEngine) engine = build_in_parts(
+      "ranvier: 1\npopulations: {a: {size: 5000, poisson: 1*Hz}}\n"
+      "projections: {p: {from: 'a[:900]', to: 'a[7:]', connect: {probability: 0.05}, weight: 1,\n"
+      "  delay: 2*ms*rand(), on_pre: w *= 2, on_post: w /= 2}}\n",
+      2);
+  const RvWiringState *state = &engine->projections[0];
+  g_autoptr(GArray) listed = rv_engine_list_synapses(engine, 0, 0, G_MAXINT, 0, G_MAXINT);
+  const RvSynapse *synapses = (const RvSynapse *)listed->data;
+  const gint32 *columns = state->column_offsets->data, *by_target = state->by_target[0]->data;
+  g_assert_cmpint(columns[0], ==, 0);
+  g_assert_cmpint(columns[4993], ==, listed->len);
+  for (int target = 0; target < 4993; target++)
+    for (int k = columns[target]; k < columns[target + 1]; k++) {
+      g_assert_true(k == columns[target] || by_target[k - 1] < by_target[k]);
+      g_assert_cmpint(synapses[by_target[k]].target, ==, target);
+      g_assert_cmpint(synapses[by_target[k]].source, ==, ((gint32 *)state->by_target[1]->data)[k]);
+    }
+  const gint32 *rows = state->offsets->data, *by_delay = state->by_delay[0]->data;
+  const gint32 *delays = state->sorted_delays->data;
+  for (int row = 0; row < 2 * 900; row++)
+    for (int k = rows[row]; k < rows[row + 1]; k++) {
+      g_assert_true(k == rows[row] || delays[k - 1] < delays[k] ||
+                    (delays[k - 1] == delays[k] && by_delay[k - 1] < by_delay[k]));
+      g_assert_cmpint(synapses[by_delay[k]].source, ==, row / 2);
+      g_assert_cmpint(lround(synapses[by_delay[k]].delay / 1e-4), ==, delays[k]);
+    }
+}
+
+static void test_bare_delays_are_doubted(void) {
+  g_free(test_write("edges.csv", "i,j,delay\n0,1,1.5\n", -1));
+  g_autofree char *path = test_scratch("model.yaml");
+  g_autoptr(RvModel) model =
+      rv_model_new(path, "ranvier: 1\npopulations: {a: {size: 2}}\n"
+                         "projections: {p: {from: a, to: a, connect: {file: edges.csv}}}\n");
+  g_autoptr(RvSpec) spec = rv_spec_new(model, NULL, NULL);
+  g_assert_cmpuint(spec->notes->len, ==, 1);
+  assert_contains(spec->notes->pdata[0], "reach 1.5 s");
 }
 
 /* As a spreadsheet saves them, with two spikes off the grid that share a step. */
@@ -254,6 +317,8 @@ int main(int argc, char **argv) {
   g_test_add_func("/network/lock", test_lock);
   g_test_add_func("/network/indegree", test_indegree);
   g_test_add_func("/network/local-rules", test_local_rules);
+  g_test_add_func("/network/lookups", test_lookups);
+  g_test_add_func("/network/bare-delays-are-doubted", test_bare_delays_are_doubted);
   g_test_add_func("/network/files", test_files);
   g_test_add_func("/network/reported-spikes", test_reported_spikes);
   g_test_add_func("/network/examples", test_examples);

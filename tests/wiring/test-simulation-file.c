@@ -113,6 +113,36 @@ static void test_holds_the_run(void) {
   assert_same_activity(replayed->activity, expected);
 }
 
+static void test_exports_keep_the_last_weights(void) {
+  g_autofree char *model = model_path(), *out = test_scratch("out.h5");
+  g_autofree char *copy = test_scratch("copy.h5"), *circuit = test_scratch("circuit");
+  g_autofree char *edges = test_scratch("circuit/edges.h5");
+  SIMULATE(model, out, NULL);
+  succeed(test_cli("export", out, "-o", copy, NULL));
+  succeed(test_cli("export", out, "--format=sonata", "-o", circuit, NULL));
+  g_autoptr(GArray) recorded = read_doubles(out, "weights/input/data");
+  g_autoptr(GArray) copied = read_doubles(copy, "weights/input/data");
+  g_autoptr(GArray) exported = read_doubles(edges, "edges/input/0/syn_weight");
+  g_array_remove_range(recorded, 0, recorded->len / 4 * 3);
+  assert_same_array(copied, recorded);
+  g_assert_cmpuint(exported->len, ==, recorded->len);
+  for (guint k = 0; k < recorded->len; k++)
+    g_assert_cmpfloat(g_array_index(exported, double, k), ==,
+                      g_array_index(recorded, double, k) * 1e3);
+}
+
+/* Long enough to be written in several batches, on another thread. */
+static void test_holds_a_long_run(void) {
+  g_autofree char *model = model_path(), *out = test_scratch("out.h5");
+  SIMULATE(model, out, "--duration", "6", NULL);
+  g_autoptr(RvJob) job = test_job_new(1, NULL);
+  g_autoptr(RvDocument) source = open_path(model), result = open_path(out);
+  g_autoptr(RvNetwork) network = rv_network_build(job, source->model, NULL);
+  g_autoptr(RvActivity) expected = rv_network_run(network, 60000, NULL);
+  assert_same_activity(result->activity, expected);
+  check_loaded_weights(result->activity, network);
+}
+
 static void test_resumes(void) {
   g_autofree char *model = model_path(), *whole = test_scratch("whole.h5");
   g_autofree char *first = test_scratch("first.h5"), *second = test_scratch("second.h5");
@@ -231,6 +261,9 @@ static void test_opens_other_simulators_spikes(void) {
 int main(int argc, char **argv) {
   test_init(&argc, &argv);
   g_test_add_func("/simulation-file/holds-the-run", test_holds_the_run);
+  g_test_add_func("/simulation-file/holds-a-long-run", test_holds_a_long_run);
+  g_test_add_func("/simulation-file/exports-keep-the-last-weights",
+                  test_exports_keep_the_last_weights);
   g_test_add_func("/simulation-file/resumes", test_resumes);
   g_test_add_func("/simulation-file/a-change-on-resuming-is-replayed",
                   test_a_change_on_resuming_is_replayed);

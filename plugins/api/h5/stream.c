@@ -1,9 +1,14 @@
 #include "api/h5/stream.h"
 
-#define CHUNK_VALUES 16384
+#include <fcntl.h>
+
+#define CHUNK_VALUES 131072
+#define LEAST_CHUNK_VALUES 2048
 /* HDF5 cannot recover from a full disk, so room is checked first, with this much for its indices.
  */
 #define SPARE_BYTES (4 << 20)
+#define LARGE_BYTES (1 << 20)
+#define CACHED_BYTES (32 << 20)
 
 void rv_h5_stream_check(RvH5Stream *stream, gboolean done) {
   if (!done && !stream->error)
@@ -24,7 +29,34 @@ gboolean rv_h5_stream_open(RvH5Stream *stream, const char *target, gboolean over
   return stream->file > 0 || rv_h5_fail(error, target, "cannot be created");
 }
 
+gboolean rv_h5_stream_wait(RvH5Stream *stream) {
+  g_clear_pointer(&stream->writer, g_thread_join);
+  return !stream->error;
+}
+
+typedef struct {
+  RvH5Stream *stream;
+  RvH5WriteFunc write;
+  gpointer data;
+} Deferred;
+
+static gpointer run_deferred(gpointer data) {
+  g_autofree Deferred *deferred = data;
+  rv_h5_hush();
+  deferred->write(deferred->stream, deferred->data);
+  return NULL;
+}
+
+gboolean rv_h5_stream_defer(RvH5Stream *stream, RvH5WriteFunc write, gpointer data) {
+  gboolean sound = rv_h5_stream_wait(stream);
+  Deferred deferred = {stream, write, data};
+  stream->writer =
+      g_thread_new("ranvier-write", run_deferred, g_memdup2(&deferred, sizeof deferred));
+  return sound;
+}
+
 static void close_file(RvH5Stream *stream) {
+  rv_h5_stream_wait(stream);
   if (stream->file > 0)
     rv_h5_stream_check(stream, H5Fclose(stream->file) >= 0);
   stream->file = 0;
@@ -45,27 +77,48 @@ void rv_h5_stream_clear(RvH5Stream *stream) {
   g_clear_error(&stream->error);
 }
 
+/* Memory that has just been given back is far quicker to fill than memory that has lain idle, so
+ * the system's cache keeps only the end of the file. */
 void rv_h5_stream_start_flushing(const RvH5Stream *stream, gsize written) {
   int *descriptor = NULL;
-  if (H5Fget_vfd_handle(stream->file, H5P_DEFAULT, (void **)&descriptor) >= 0)
-    rv_start_flushing(*descriptor, written);
+  hsize_t size = 0;
+  if (H5Fget_vfd_handle(stream->file, H5P_DEFAULT, (void **)&descriptor) < 0)
+    return;
+  rv_start_flushing(*descriptor, written);
+  if (written >= LARGE_BYTES && H5Fget_filesize(stream->file, &size) >= 0 && size > CACHED_BYTES)
+    posix_fadvise(*descriptor, 0, (off_t)(size - CACHED_BYTES), POSIX_FADV_DONTNEED);
+}
+
+static RvH5 add_dataset(RvH5 file, const char *name, RvH5 type, RvH5 space, RvH5 layout) {
+  g_auto(RvH5) link = H5Pcreate(H5P_LINK_CREATE);
+  H5Pset_create_intermediate_group(link, TRUE);
+  H5Pset_obj_track_times(layout, FALSE);
+  return H5Dcreate2(file, name, type, space, link, layout, H5P_DEFAULT);
+}
+
+void rv_h5_stream_fill(RvH5Stream *stream, const char *name, RvH5 type, hsize_t rows,
+                       const void *value) {
+  if (stream->error)
+    return;
+  g_auto(RvH5) space = H5Screate_simple(1, &rows, NULL);
+  g_auto(RvH5) layout = H5Pcreate(H5P_DATASET_CREATE);
+  H5Pset_fill_value(layout, type, value);
+  g_auto(RvH5) dataset = add_dataset(stream->file, name, type, space, layout);
+  rv_h5_stream_check(stream, dataset >= 0);
 }
 
 /* Chunks follow the size of the first rows, so that a small dataset stays small. */
 static RvH5 add_growing(RvH5 file, const char *name, RvH5 type, hsize_t rows, hsize_t width) {
   int rank = width ? 2 : 1;
   hsize_t columns = CLAMP(width, 1, CHUNK_VALUES);
-  hsize_t chunk[] = {CLAMP(rows, MAX(CHUNK_VALUES / 8 / columns, 1), CHUNK_VALUES / columns),
+  hsize_t chunk[] = {CLAMP(rows, MAX(LEAST_CHUNK_VALUES / columns, 1), CHUNK_VALUES / columns),
                      columns};
   g_auto(RvH5) space =
       H5Screate_simple(rank, (hsize_t[]){0, width}, (hsize_t[]){H5S_UNLIMITED, width});
-  g_auto(RvH5) link = H5Pcreate(H5P_LINK_CREATE);
   g_auto(RvH5) layout = H5Pcreate(H5P_DATASET_CREATE);
-  H5Pset_create_intermediate_group(link, TRUE);
   H5Pset_chunk(layout, rank, chunk);
   H5Pset_fill_time(layout, H5D_FILL_TIME_NEVER);
-  H5Pset_obj_track_times(layout, FALSE);
-  return H5Dcreate2(file, name, type, space, link, layout, H5P_DEFAULT);
+  return add_dataset(file, name, type, space, layout);
 }
 
 void rv_h5_stream_append(RvH5Stream *stream, const char *name, RvH5 type, hsize_t rows,
@@ -87,8 +140,7 @@ void rv_h5_stream_append(RvH5Stream *stream, const char *name, RvH5 type, hsize_
   g_auto(RvH5) memory = H5Screate_simple(rank, count, NULL);
   rv_h5_stream_check(stream,
                      H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, count, NULL) >= 0 &&
-                         H5Dwrite(dataset, type, memory, stored, H5P_DEFAULT, values) >= 0 &&
-                         H5Dflush(dataset) >= 0);
+                         H5Dwrite(dataset, type, memory, stored, H5P_DEFAULT, values) >= 0);
   rv_h5_stream_start_flushing(stream, bytes);
 }
 

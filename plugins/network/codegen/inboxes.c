@@ -68,16 +68,12 @@ static gboolean reads(RvExpr *expr, const RvVariable *variable) {
   return FALSE;
 }
 
-static const RvRange *range_on(const RvWiring *wiring, RvSide side) {
-  return side == RV_SIDE_PRE ? &wiring->source : &wiring->target;
-}
-
 /* The most synapses that one neuron on that side is likely to have. */
 static double most_synapses(const RvWiring *wiring, RvSide side) {
-  int others = range_on(wiring, side == RV_SIDE_PRE ? RV_SIDE_POST : RV_SIDE_PRE)->count;
+  int others = rv_wiring_range(wiring, side == RV_SIDE_PRE ? RV_SIDE_POST : RV_SIDE_PRE)->count;
   if (wiring->sources)
     return wiring->repeats ? wiring->expected : MIN(wiring->expected, others);
-  return wiring->expected / MAX(range_on(wiring, side)->count, 1);
+  return wiring->expected / MAX(rv_wiring_range(wiring, side)->count, 1);
 }
 
 /* Why a store to a neuron cannot go to an inbox, or NULL. */
@@ -102,9 +98,8 @@ static const char *find_obstacle(const Pathway *self, const RvStore *store) {
 
 static void note_serial(const Pathway *self, const char *subject, const char *reason) {
   const RvGroup *group = &self->wiring->group;
-  char *note = g_strdup_printf("The %s of '%s' runs in serial order, because '%s' %s.", self->name,
-                               group->name, subject, reason);
-  g_ptr_array_add(group->spec->notes, rv_source_keep(group->spec->source, note));
+  rv_spec_note(group->spec, "The %s of '%s' runs in serial order, because '%s' %s.", self->name,
+               group->name, subject, reason);
 }
 
 static gboolean may_be_atomic(const Pathway *self) {

@@ -57,10 +57,10 @@ static void bound_delays(RvWiring *wiring) {
       rv_complain(RV_AT(rv_yaml_get(wiring->group.node, "delay")),
                   "a delay cannot be negative, or over %d steps", RV_DELAY_LIMIT);
   } else if (delay && delay->op == RV_OP_TO_INT) {
-    rv_expr_bound(delay->args[0], MAX(wiring->source.count, wiring->target.count), &low, &high);
+    RvInterval range = rv_wiring_bound(wiring, delay->args[0]);
     /* The kernel may round otherwise. */
-    low *= 1 - 1e-5;
-    high *= 1 + 1e-5;
+    low = range.low * (1 - 1e-5);
+    high = range.high * (1 + 1e-5);
   }
   gboolean known = low >= 0 && high <= RV_DELAY_LIMIT;
   wiring->min_delay = known ? (int)low : -1;
@@ -199,10 +199,6 @@ static void plan_wiring(RvWiring *wiring, double *budget) {
   RvGroup *group = &wiring->group;
   RV_EACH (RvVariable, variable, group->variables)
     wiring->plastic |= variable->changes && *variable->name;
-  double pairs =
-      (double)wiring->target.count *
-      (wiring->indegree >= 0 ? wiring->indegree : wiring->probability * wiring->source.count);
-  wiring->expected = wiring->sources ? wiring->sources->len : pairs;
   wiring->weight_dimension = wiring->weight ? wiring->weight->dimension : RV_PURE;
   bound_delays(wiring);
   rv_share_traces(wiring);

@@ -106,18 +106,21 @@ void draft_initial(Draft *draft, const char *population, const char *variable, c
     draft_append(draft, population, variable, values[k] * si);
 }
 
-void draft_projection(Draft *draft, const char *name, const char *from, const char *to,
-                      const char *unit, const char *on_pre) {
+DraftSynapses draft_projection(Draft *draft, const char *wanted, const char *from, const char *to,
+                               const char *unit, const char *on_pre) {
+  const char *name = draft_name(draft, wanted);
   g_string_append_printf(draft->projections,
                          "  %s:\n    from: %s\n    to: %s\n    connect: {file: %s}\n"
                          "    equations: \"w : %s\"\n    on_pre: %s\n",
                          name, from, to, name, unit, on_pre);
+  return (DraftSynapses){get_column(draft, name, "i"), get_column(draft, name, "j"),
+                         get_column(draft, name, "w"), get_column(draft, name, "delay")};
 }
 
-void draft_synapse(Draft *draft, const char *projection, guint source, guint target, double weight,
+void draft_synapse(const DraftSynapses *synapses, double source, double target, double weight,
                    double delay) {
-  draft_append(draft, projection, "i", source);
-  draft_append(draft, projection, "j", target);
-  draft_append(draft, projection, "w", weight);
-  draft_append(draft, projection, "delay", delay);
+  g_array_append_val(synapses->sources, source);
+  g_array_append_val(synapses->targets, target);
+  g_array_append_val(synapses->weights, weight);
+  g_array_append_val(synapses->delays, delay);
 }

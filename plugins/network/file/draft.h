@@ -27,8 +27,14 @@ void draft_spike_source(Draft *draft, const char *name, guint size);
 /* Starts a variable of the last population at `values`, in `unit`, which is `si` in SI units. */
 void draft_initial(Draft *draft, const char *population, const char *variable, const double *values,
                    guint count, const char *unit, double si);
-/* A projection whose synapses are the table of its name. Its weights are in `unit`. */
-void draft_projection(Draft *draft, const char *name, const char *from, const char *to,
-                      const char *unit, const char *on_pre);
-void draft_synapse(Draft *draft, const char *projection, guint source, guint target, double weight,
+
+/* The columns of a projection's table, which the draft owns. */
+typedef struct {
+  GArray *sources, *targets, *weights, *delays;
+} DraftSynapses;
+
+/* A projection with a name like `wanted`, and no synapses yet. Its weights are in `unit`. */
+DraftSynapses draft_projection(Draft *draft, const char *wanted, const char *from, const char *to,
+                               const char *unit, const char *on_pre);
+void draft_synapse(const DraftSynapses *synapses, double source, double target, double weight,
                    double delay);

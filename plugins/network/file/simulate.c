@@ -1,13 +1,8 @@
-/* ranvier-cli simulate: runs a model in stretches, and streams what it records to a file. */
+/* ranvier-cli simulate: builds or resumes a network, runs it, and reports. */
 #include "formats.h"
-#include "simulation.h"
+#include "run.h"
 
 #define CHECKPOINT "checkpoint"
-/* Stretches grow until they take this long, or record this much. */
-#define STRETCH_MICROSECONDS 200000
-#define STRETCH_VALUES 2000000
-#define FIRST_STRETCH 32
-#define LONGEST_STRETCH (1 << 20)
 
 enum { PARAM_DURATION, PARAM_CHECKPOINT, PARAM_RESUME };
 
@@ -27,15 +22,6 @@ static const RvParam params[] = {
      .type = RV_PARAM_BOOLEAN},
     {0},
 };
-
-typedef struct {
-  RvJob *job;
-  RvNetwork *network;
-  RvH5Stream *stream;
-  gint64 first_step, step, end_step;
-  gint64 spikes, neurons; /* of the populations that are recorded */
-  gint64 microseconds;
-} Run;
 
 static gboolean restore(RvNetwork *network, const char *path, GError **error) {
   g_auto(RvH5) file = rv_h5_open(path, NULL);
@@ -74,81 +60,8 @@ static RvNetwork *resume(RvJob *job, const RvDocument *input, GError **error) {
   return ready ? g_steal_pointer(&network) : NULL;
 }
 
-/* Records the weights that are due, and gives the step at which the next are. */
-static gint64 record_weights(Run *run, gboolean last) {
-  gint64 next = run->end_step;
-  for (guint k = 0; k < run->network->projections->len; k++) {
-    double seconds = g_array_index(run->network->projections, RvProjection, k).weight_interval;
-    if (seconds <= 0)
-      continue;
-    gint64 interval = (gint64)CLAMP(round(seconds / run->network->dt), 1, 0x1p53);
-    if (last || run->step % interval == 0)
-      simulation_add_weights(run->stream, run->network, (int)k);
-    next = MIN(next, (run->step / interval + 1) * interval);
-  }
-  return next;
-}
-
-/* Gives the number of values that it holds. */
-static gint64 count_activity(Run *run, const RvActivity *activity) {
-  gint64 values = 0;
-  run->neurons = 0;
-  for (guint k = 0; k < activity->trains->len; k++) {
-    const RvSpikeTrain *train = activity->trains->pdata[k];
-    values += train->steps->len;
-    run->neurons += train->size;
-  }
-  run->spikes += values;
-  for (guint k = 0; k < activity->traces->len; k++)
-    values += ((const RvTrace *)activity->traces->pdata[k])->values->len;
-  return values;
-}
-
-/* Runs some steps, and gives how many the next stretch should have. */
-static gint64 run_stretch(Run *run, gint64 steps, GError **error) {
-  gint64 start = g_get_monotonic_time();
-  g_autoptr(RvActivity) activity = rv_network_run(run->network, steps, error);
-  gint64 elapsed = g_get_monotonic_time() - start;
-  run->microseconds += elapsed;
-  if (!activity)
-    return steps;
-  run->step = activity->end_step;
-  simulation_add_activity(run->stream, activity, run->network);
-  gint64 values = count_activity(run, activity);
-  double load = MAX((double)elapsed / STRETCH_MICROSECONDS, (double)values / STRETCH_VALUES);
-  return (gint64)CLAMP((double)steps / MAX(load, 1.0 / 32), 1, LONGEST_STRETCH);
-}
-
-/* Stops early if the model fails, the job is cancelled or the file cannot be written. */
-static void run_to_end(Run *run, GError **failure) {
-  gint64 stretch = FIRST_STRETCH;
-  do {
-    gint64 pause = run->step < run->end_step ? record_weights(run, FALSE) : run->end_step;
-    stretch = run_stretch(run, MIN(stretch, pause - run->step), failure);
-    rv_job_progress(run->job, "Simulating",
-                    (double)(run->step - run->first_step) /
-                        (double)MAX(run->end_step - run->first_step, 1));
-  } while (run->step < run->end_step && !*failure && !run->stream->error &&
-           !rv_job_is_cancelled(run->job));
-}
-
-static gboolean finish_file(Run *run, gboolean sound, GError **error) {
-  if (g_cancellable_set_error_if_cancelled(run->job->cancellable, error))
-    return FALSE;
-  if (sound)
-    record_weights(run, TRUE);
-  if (sound && rv_job_number(run->job, &params[PARAM_CHECKPOINT]) != 0) {
-    g_autoptr(GBytes) state = rv_network_save(run->network);
-    rv_h5_stream_append(run->stream, CHECKPOINT, H5T_NATIVE_UINT8, g_bytes_get_size(state), 0,
-                        g_bytes_get_data(state, NULL));
-  }
-  g_autoptr(RvModel) replay = rv_network_get_replay(run->network);
-  simulation_add_model(run->stream, replay);
-  return simulation_commit(run->stream, run->network->dt, run->first_step, run->step, error);
-}
-
 static void report(const Run *run, double build_seconds, RvCall *call) {
-  const char *device = rv_device_get_name(run->job->device);
+  const char *device = run->network->device ?: rv_device_get_name(run->job->device);
   double duration = (double)(run->step - run->first_step) * run->network->dt;
   double rate = run->spikes ? (double)run->spikes / ((double)run->neurons * duration) : 0;
   double run_seconds = (double)run->microseconds / G_USEC_PER_SEC;
@@ -163,6 +76,19 @@ static void report(const Run *run, double build_seconds, RvCall *call) {
       "%s: %" G_GINT64_FORMAT
       " spikes in %g s, %.3g Hz per neuron\nBuilt in %.3g s and run in %.3g s on %s\n",
       call->output, run->spikes, duration, rate, build_seconds, run_seconds, device);
+}
+
+static gboolean finish_file(const Run *run, gboolean sound, GError **error) {
+  if (g_cancellable_set_error_if_cancelled(run->job->cancellable, error))
+    return FALSE;
+  if (sound && rv_job_number(run->job, &params[PARAM_CHECKPOINT]) != 0) {
+    g_autoptr(GBytes) state = rv_network_save(run->network);
+    rv_h5_stream_append(run->stream, CHECKPOINT, H5T_NATIVE_UINT8, g_bytes_get_size(state), 0,
+                        g_bytes_get_data(state, NULL));
+  }
+  g_autoptr(RvModel) replay = rv_network_get_replay(run->network);
+  simulation_add_model(run->stream, replay);
+  return simulation_commit(run->stream, run->network->dt, run->first_step, run->step, error);
 }
 
 /* Under MPI, only the first rank speaks and writes. */
@@ -197,9 +123,6 @@ static gboolean simulate(RvJob *job, RvCall *call, GError **error) {
   double build_seconds = (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
 
   Run run = {.job = job, .network = network, .stream = &stream};
-  run.first_step = run.step = rv_network_get_step(network);
-  /* As in Brian, a part of a step counts as one. */
-  run.end_step = run.step + (gint64)MIN(ceil(network->duration / network->dt - 1e-4), 0x1p53);
   g_autoptr(GError) failure = NULL;
   run_to_end(&run, &failure);
   if (!finish_file(&run, !failure, error))

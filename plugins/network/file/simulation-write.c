@@ -88,18 +88,19 @@ static void add_trace(RvH5Stream *stream, const RvActivity *activity, guint inde
   }
 }
 
-static RvPopulation find_population(const RvNetwork *network, const char *name) {
-  for (guint k = 0; network && k < network->populations->len; k++)
-    if (g_str_equal(g_array_index(network->populations, RvPopulation, k).name, name))
-      return g_array_index(network->populations, RvPopulation, k);
+/* Trains are in the order of their populations, so the search starts at `from` and moves it. */
+static RvPopulation find_population(const RvNetwork *network, const char *name, guint *from) {
+  for (; network && *from < network->populations->len; ++*from)
+    if (g_str_equal(g_array_index(network->populations, RvPopulation, *from).name, name))
+      return g_array_index(network->populations, RvPopulation, *from);
   return (RvPopulation){.record_spikes = TRUE};
 }
 
 void simulation_add_activity(RvH5Stream *stream, const RvActivity *activity,
                              const RvNetwork *network) {
-  for (guint k = 0; k < activity->trains->len; k++) {
+  for (guint k = 0, from = 0; k < activity->trains->len; k++) {
     const RvSpikeTrain *train = activity->trains->pdata[k];
-    RvPopulation population = find_population(network, train->population);
+    RvPopulation population = find_population(network, train->population, &from);
     if (population.record_spikes)
       add_spikes(stream, train, activity->dt, (int)k);
     if (population.record_rates)
@@ -109,39 +110,45 @@ void simulation_add_activity(RvH5Stream *stream, const RvActivity *activity,
     add_trace(stream, activity, k);
 }
 
-static void add_synapse_ends(RvH5Stream *stream, const RvProjection *projection, GArray *synapses) {
-  g_autofree guint32 *ids = g_new(guint32, synapses->len);
-  for (int end = 0; end < 2; end++) {
-    for (guint k = 0; k < synapses->len; k++) {
-      const RvSynapse *synapse = &g_array_index(synapses, RvSynapse, k);
-      ids[k] = end ? projection->target_first + synapse->target
-                   : projection->source_first + synapse->source;
-    }
-    g_autofree char *name =
-        member_path("weights", projection->name, end ? "target_node_id" : "source_node_id");
-    rv_h5_stream_append(stream, name, H5T_NATIVE_UINT32, synapses->len, 0, ids);
-  }
+static GArray *new_column(guint element_size, guint length) {
+  return g_array_set_size(g_array_new(FALSE, FALSE, element_size), length);
 }
 
-void simulation_add_weights(RvH5Stream *stream, RvNetwork *network, int index) {
+RvWeights *simulation_take_weights(RvNetwork *network, int index) {
   const RvProjection *projection = &g_array_index(network->projections, RvProjection, index);
   g_autoptr(GArray) synapses = rv_network_list_synapses(network, index, 0, projection->source_count,
                                                         0, projection->target_count);
-  g_autofree char *data = member_path("weights", projection->name, "data");
-  g_autofree char *times = member_path("weights", projection->name, "timestamps");
-  gboolean is_new = !rv_h5_has(stream->file, data);
-  g_autofree double *weights = g_new(double, synapses->len);
-  for (guint k = 0; k < synapses->len; k++)
-    weights[k] = g_array_index(synapses, RvSynapse, k).weight;
-  double time = (double)rv_network_get_step(network) * (network->dt * 1e3);
-  rv_h5_stream_append(stream, data, H5T_NATIVE_DOUBLE, synapses->len > 0, synapses->len, weights);
-  rv_h5_stream_append(stream, times, H5T_NATIVE_DOUBLE, 1, 0, &time);
-  if (is_new) {
-    add_synapse_ends(stream, projection, synapses);
-    rv_h5_stream_set_text(stream, data, "units",
-                          projection->weight_unit ? projection->weight_unit : "");
-    rv_h5_stream_set_text(stream, times, "units", "ms");
+  RvWeights weights = {g_strdup(projection->name),
+                       new_column(sizeof(guint32), synapses->len),
+                       new_column(sizeof(guint32), synapses->len),
+                       new_column(sizeof(double), synapses->len),
+                       g_strdup(projection->weight_unit),
+                       (double)rv_network_get_step(network) * network->dt};
+  for (guint k = 0; k < synapses->len; k++) {
+    const RvSynapse *synapse = &g_array_index(synapses, RvSynapse, k);
+    g_array_index(weights.sources, guint32, k) = projection->source_first + synapse->source;
+    g_array_index(weights.targets, guint32, k) = projection->target_first + synapse->target;
+    g_array_index(weights.values, double, k) = synapse->weight;
   }
+  return g_memdup2(&weights, sizeof weights);
+}
+
+void simulation_add_weights(RvH5Stream *stream, const RvWeights *weights, double dt) {
+  g_autofree char *data = member_path("weights", weights->projection, "data");
+  g_autofree char *times = member_path("weights", weights->projection, "timestamps");
+  gboolean is_new = !rv_h5_has(stream->file, data);
+  guint count = weights->values->len;
+  double time = round(weights->time / dt) * (dt * 1e3); /* as a spike of that step has it */
+  rv_h5_stream_append(stream, data, H5T_NATIVE_DOUBLE, count > 0, count, weights->values->data);
+  rv_h5_stream_append(stream, times, H5T_NATIVE_DOUBLE, 1, 0, &time);
+  if (!is_new)
+    return;
+  g_autofree char *sources = member_path("weights", weights->projection, "source_node_id");
+  g_autofree char *targets = member_path("weights", weights->projection, "target_node_id");
+  rv_h5_stream_append(stream, sources, H5T_NATIVE_UINT32, count, 0, weights->sources->data);
+  rv_h5_stream_append(stream, targets, H5T_NATIVE_UINT32, count, 0, weights->targets->data);
+  rv_h5_stream_set_text(stream, data, "units", weights->unit ? weights->unit : "");
+  rv_h5_stream_set_text(stream, times, "units", "ms");
 }
 
 static void add_table(RvH5Stream *stream, const char *name, GHashTable *columns) {
@@ -190,5 +197,7 @@ gboolean simulation_write(RvJob *job, const RvDocument *document, const char *pa
   if (!activity)
     return commit(&stream, error);
   simulation_add_activity(&stream, activity, document->network);
+  for (guint k = 0; k < activity->weights->len; k++)
+    simulation_add_weights(&stream, activity->weights->pdata[k], activity->dt);
   return simulation_commit(&stream, activity->dt, activity->first_step, activity->end_step, error);
 }

@@ -16,7 +16,9 @@ void mark_as_sonata(RvH5Stream *stream);
  * Without a network, all spikes are written and no rates. */
 void simulation_add_activity(RvH5Stream *stream, const RvActivity *activity,
                              const RvNetwork *network);
-void simulation_add_weights(RvH5Stream *stream, RvNetwork *network, int index);
+/* Those of a projection, as they are now. */
+RvWeights *simulation_take_weights(RvNetwork *network, int index);
+void simulation_add_weights(RvH5Stream *stream, const RvWeights *weights, double dt);
 void simulation_add_model(RvH5Stream *stream, const RvModel *model);
 gboolean simulation_commit(RvH5Stream *stream, double dt, gint64 first_step, gint64 end_step,
                            GError **error);

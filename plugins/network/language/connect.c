@@ -1,6 +1,11 @@
 /* The forms of `connect`. */
 #include "reader.h"
 
+#include "api/order.h"
+
+/* Half the spacing of uniform draws. A draw of 0 must not pass for a chance far smaller. */
+#define LEAST_DRAW 0x1p-32
+
 static void read_pairs(RvWiring *wiring, const RvYaml *node) {
   RvSpec *spec = wiring->group.spec;
   const RvYaml *file = rv_yaml_get(node, "file");
@@ -43,17 +48,17 @@ static void read_rule(RvWiring *wiring, const RvYaml *node) {
                                : rv_number(spec->graph, 1);
   rv_spec_fix_parameters(spec, chance);
   rv_spec_fix_parameters(spec, wiring->filter);
-  double low;
-  double high;
-  rv_expr_bound(chance, MAX(wiring->source.count, wiring->target.count), &low, &high);
-  if (chance->uses ? low > 1 || high < 0 : !(low >= 0 && high <= 1))
+  RvInterval range = rv_wiring_bound(wiring, chance);
+  if (chance->uses ? range.low > 1 || range.high < 0 : !(range.low >= 0 && range.high <= 1))
     rv_complain(RV_AT(probability), "a probability must be from 0 to 1, not %g",
-                low > 1 ? low : high);
+                range.low > 1 ? range.low : range.high);
   /* Candidates are drawn at the highest chance that any pair has, and thinned from there. */
-  wiring->probability = CLAMP(high, 0, 1);
+  wiring->probability = CLAMP(range.high, 0, 1);
   if (chance->uses) {
-    RvExpr *draw = rv_scaled(rv_scope_draw(&scope, RV_DRAW_UNIFORM, NULL), wiring->probability);
-    wiring->filter = rv_apply(RV_OP_AND, wiring->filter, rv_apply(RV_OP_LESS, draw, chance));
+    RvExpr *draw = rv_call("fmax", rv_scope_draw(&scope, RV_DRAW_UNIFORM, NULL),
+                           rv_number(spec->graph, LEAST_DRAW));
+    wiring->filter = rv_apply(RV_OP_AND, wiring->filter,
+                              rv_apply(RV_OP_LESS, rv_scaled(draw, wiring->probability), chance));
   }
   RvExpr *i = rv_spec_index(spec, RV_SIDE_PRE);
   RvExpr *j = rv_spec_index(spec, RV_SIDE_POST);
@@ -87,40 +92,48 @@ void rv_read_connect(RvWiring *wiring, const RvYaml *node) {
     read_pairs(wiring, node);
 }
 
-/* A counting sort, which keeps the order of equal keys. */
-static guint32 *sort_by(const GArray *keys, int count, const guint32 *order) {
-  g_autofree guint32 *starts = g_new0(guint32, count + 1);
-  guint32 *sorted = g_new(guint32, keys->len);
-  for (guint k = 0; k < keys->len; k++)
-    starts[g_array_index(keys, gint32, k) + 1]++;
-  for (int k = 0; k < count; k++)
-    starts[k + 1] += starts[k];
-  for (guint k = 0; k < keys->len; k++) {
-    guint32 entry = order ? order[k] : k;
-    sorted[starts[g_array_index(keys, gint32, entry)]++] = entry;
-  }
-  return sorted;
-}
-
 static GArray *reorder(RvSpec *spec, GArray *values, const guint32 *order) {
-  gsize size = g_array_get_element_size(values);
+  guint size = g_array_get_element_size(values);
   GArray *result = g_array_set_size(rv_spec_new_array(spec, size), values->len);
-  for (guint k = 0; k < values->len; k++)
-    memcpy(result->data + k * size, values->data + order[k] * size, size);
+  for (guint k = 0; size == sizeof(double) && k < values->len; k++)
+    g_array_index(result, double, k) = g_array_index(values, double, order[k]);
+  for (guint k = 0; size == sizeof(gint32) && k < values->len; k++)
+    g_array_index(result, gint32, k) = g_array_index(values, gint32, order[k]);
   return result;
 }
 
-void rv_wiring_sort_pairs(RvWiring *wiring) {
+/* Two counting sorts, which keep the order of equal pairs. */
+static void sort_pairs(RvWiring *wiring) {
   RvSpec *spec = wiring->group.spec;
-  g_autofree guint32 *by_target = sort_by(wiring->targets, wiring->target.count, NULL);
-  g_autofree guint32 *order = sort_by(wiring->sources, wiring->source.count, by_target);
+  guint count = wiring->sources->len;
+  g_auto(RvBuckets) by_target =
+      rv_buckets_new((const gint32 *)wiring->targets->data, count, wiring->target.count);
+  g_autofree gint32 *sources = g_new(gint32, count);
+  for (guint k = 0; k < count; k++)
+    sources[k] = g_array_index(wiring->sources, gint32, by_target.members[k]);
+  g_auto(RvBuckets) by_source = rv_buckets_new(sources, count, wiring->source.count);
+  guint32 *order = by_source.members;
+  for (guint k = 0; k < count; k++)
+    order[k] = by_target.members[order[k]];
   wiring->sources = reorder(spec, wiring->sources, order);
   wiring->targets = reorder(spec, wiring->targets, order);
   RV_EACH (RvVariable, variable, wiring->group.variables)
     if (variable->given)
       variable->given = reorder(spec, variable->given, order);
+}
+
+/* The least step from a pair to the next: 0 where one is repeated, and negative out of order. */
+static gint64 least_advance(const RvWiring *wiring) {
   const gint32 *i = (const gint32 *)wiring->sources->data;
   const gint32 *j = (const gint32 *)wiring->targets->data;
-  for (guint k = 1; k < wiring->sources->len; k++)
-    wiring->repeats |= i[k] == i[k - 1] && j[k] == j[k - 1];
+  gint64 least = 1;
+  for (guint k = 1; k < wiring->sources->len && least >= 0; k++)
+    least = MIN(least, (gint64)(i[k] - i[k - 1]) * RV_NEURON_LIMIT + j[k] - j[k - 1]);
+  return least;
+}
+
+void rv_wiring_sort_pairs(RvWiring *wiring) {
+  if (least_advance(wiring) < 0)
+    sort_pairs(wiring);
+  wiring->repeats = least_advance(wiring) == 0;
 }

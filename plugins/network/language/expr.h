@@ -127,10 +127,16 @@ RvExpr *rv_expr_replace(RvExpr *expr, RvExpr *part, RvExpr *with);
 
 /* The value of a constant. */
 double rv_evaluate(RvExpr *expr);
-/* Bounds that hold for any index below `count` and any draw. They may be infinite. */
-void rv_expr_bound(RvExpr *expr, int count, double *low, double *high);
-/* FALSE only if it holds for no pair of those sources and targets. */
-gboolean rv_expr_may_hold(RvExpr *condition, int first_i, int end_i, int first_j, int end_j);
+
+typedef struct {
+  double low, high; /* either may be infinite */
+} RvInterval;
+
+/* Bounds that hold for any index below `count` and any draw. */
+RvInterval rv_expr_bound(RvExpr *expr, int count);
+/* FALSE only if it cannot hold while each index and variable is within what `bound_leaf` gives. */
+typedef RvInterval (*RvBoundFunc)(const RvExpr *leaf, gpointer data);
+gboolean rv_expr_may_hold(RvExpr *condition, RvBoundFunc bound_leaf, gpointer data);
 /* Writes expr as slope*x + rest, where neither holds x. FALSE if it is not linear in x. */
 gboolean rv_expr_split(RvExpr *expr, RvExpr *x, RvExpr **slope, RvExpr **rest);
 /* The same to within rounding, but cheaper: constants are gathered, and divisions by them go. */

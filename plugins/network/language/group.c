@@ -45,18 +45,42 @@ RvExpr *rv_spec_index(RvSpec *spec, RvSide side) {
   return rv_expr_new(spec->graph, (RvExpr){.op = RV_OP_INDEX, .side = side});
 }
 
-void rv_group_init(RvGroup *group, RvSpec *spec, const RvYaml *key, const RvYaml *node, int index) {
+void rv_group_init(RvGroup *group, RvSpec *spec, const RvYaml *key, const RvYaml *node,
+                   gboolean is_projection) {
   RvSource *source = spec->source;
+  GPtrArray *peers = is_projection ? spec->projections : spec->populations;
   *group = (RvGroup){spec,
                      node,
                      key->text,
-                     index,
+                     (int)peers->len,
+                     is_projection,
                      .variables = rv_source_new_list(source),
                      .initial = rv_source_new_list(source),
                      .refresh = rv_source_new_list(source),
                      .update = rv_source_new_list(source)};
+  g_ptr_array_add(peers, group);
   if (!rv_is_name(key->text))
     rv_complain(RV_AT(key), "'%s' is not a name: use letters, digits and '_'", key->text);
+  if (!g_hash_table_insert(spec->groups, (gpointer)key->text, group))
+    rv_complain(RV_AT(key), "'%s' is the name of a population already", key->text);
+}
+
+static gpointer find_group(RvSpec *spec, gboolean is_projection, const char *name, RvPlace place) {
+  RvGroup *found = g_hash_table_lookup(spec->groups, name);
+  if (found && found->is_projection == is_projection)
+    return found;
+  rv_complain_unlisted(place, is_projection ? "projection" : "population", name,
+                       is_projection ? spec->projections : spec->populations,
+                       offsetof(RvGroup, name));
+  return NULL;
+}
+
+RvCells *rv_find_population(RvSpec *spec, const char *name, RvPlace place) {
+  return find_group(spec, FALSE, name, place);
+}
+
+RvWiring *rv_find_projection(RvSpec *spec, const char *name, RvPlace place) {
+  return find_group(spec, TRUE, name, place);
 }
 
 static RvFlags read_flags(const RvEquation *equation, RvFlags allowed) {
@@ -175,12 +199,8 @@ void rv_group_read_initial(RvGroup *group, int count) {
 
 RvVariable *rv_group_require_variable(const RvGroup *group, const RvYaml *name) {
   RvVariable *found = rv_group_find_variable(group, name->text);
-  g_autoptr(GPtrArray) known = g_ptr_array_new();
-  RV_EACH (RvVariable, variable, group->variables)
-    if (*variable->name)
-      g_ptr_array_add(known, (gpointer)variable->name);
-  g_ptr_array_add(known, NULL);
   if (!found)
-    rv_complain_unknown(RV_AT(name), "variable", name->text, (const char *const *)known->pdata);
+    rv_complain_unlisted(RV_AT(name), "variable", name->text, group->variables,
+                         offsetof(RvVariable, name));
   return found;
 }

@@ -16,6 +16,13 @@ GArray *rv_spec_new_array(RvSpec *spec, guint element_size) {
   return array;
 }
 
+void rv_spec_note(RvSpec *spec, const char *format, ...) {
+  va_list args;
+  va_start(args, format);
+  g_ptr_array_add(spec->notes, rv_source_keep(spec->source, g_strdup_vprintf(format, args)));
+  va_end(args);
+}
+
 static void read_function(RvSpec *spec, const RvYaml *key, const RvYaml *node) {
   RvUserFunction *function = rv_source_alloc(spec->source, RvUserFunction);
   function->signature = rv_parse_expression(key);
@@ -94,7 +101,7 @@ RvSpec *rv_spec_new(RvModel *model, const RvSettings *settings, GError **error) 
   for (gsize k = 0; k < G_N_ELEMENTS(lists); k++)
     *lists[k] = rv_source_new_list(source);
   spec->numbers = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-
+  spec->groups = g_hash_table_new(g_str_hash, g_str_equal);
   spec->draws = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
   const RvYaml *file = rv_yaml_load(source);
   GPtrArray *documents = file->items;
@@ -120,7 +127,7 @@ gboolean rv_spec_check(RvSpec *spec, GError **error) {
 
 void rv_spec_free(RvSpec *spec) {
   g_hash_table_unref(spec->draws);
-
+  g_hash_table_unref(spec->groups);
   g_ptr_array_unref(spec->numbers);
   rv_graph_free(spec->graph);
   rv_source_free(spec->source);

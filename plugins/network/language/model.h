@@ -121,6 +121,7 @@ typedef struct {
   int indegree;              /* -1 if not fixed */
   double probability;
   RvExpr *filter;
+  double expected; /* synapses, before the filter */
 
   RvStorage storage;
   RvVariable *weight;      /* or NULL */
@@ -137,7 +138,6 @@ typedef struct {
   gboolean rings;           /* input waits at its target for its delay to pass */
   int fields;               /* in a record */
   int min_delay, max_delay; /* steps; negative until the synapses exist, if no bound is known */
-  double expected;          /* synapses */
   GPtrArray *after_pre, *after_post; /* for the variables kept by source and by target */
   GPtrArray *sum_arrives, *pre_arrives, *post_arrives; /* from rings and inboxes to neurons */
   RvExpr *weight_value, *delay_value;
@@ -173,7 +173,8 @@ struct RvSpec {
   GPtrArray *parameters; /* as written */
   GPtrArray *resolved;   /* the same, each after those that define it */
   GPtrArray *functions, *series, *variables, *populations, *projections, *probes, *changes;
-  GPtrArray *notes;   /* for the log, from the planner */
+  GHashTable *groups; /* the populations and projections, by name */
+  GPtrArray *notes;   /* for the log */
   GPtrArray *numbers; /* GArrays to free */
 
   GHashTable *draws; /* where a draw stands, to its RvDraw */
@@ -187,6 +188,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RvSpec, rv_spec_free)
 /* Hands over the first complaint, if there was one. */
 gboolean rv_spec_check(RvSpec *spec, GError **error);
 GArray *rv_spec_new_array(RvSpec *spec, guint element_size);
+void rv_spec_note(RvSpec *spec, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 RvParameter *rv_spec_find_parameter(RvSpec *spec, const char *name);
 /* Sets one parameter, and those that are defined from it. */
@@ -202,6 +204,12 @@ RvExpr *rv_variable_resolve(RvVariable *variable);
 RvExpr *rv_spec_index(RvSpec *spec, RvSide side);
 static inline RvVariable *rv_store_variable(const RvStore *store) {
   return (RvVariable *)store->target->thing;
+}
+static inline RvInterval rv_wiring_bound(const RvWiring *wiring, RvExpr *expr) {
+  return rv_expr_bound(expr, MAX(wiring->source.count, wiring->target.count));
+}
+static inline const RvRange *rv_wiring_range(const RvWiring *wiring, RvSide side) {
+  return side == RV_SIDE_PRE ? &wiring->source : &wiring->target;
 }
 /* When a synapse may write a variable: a weight while it is not locked, and a variable marked
  * (unless refractory) while its neuron is free. */

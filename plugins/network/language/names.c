@@ -5,8 +5,7 @@
 static const char *const side_suffixes[] = {[RV_SIDE_PRE] = "_pre", [RV_SIDE_POST] = "_post"};
 
 static const RvRange *range_on(const RvScope *scope, RvSide side) {
-  const RvWiring *wiring = (const RvWiring *)scope->group;
-  return side == RV_SIDE_PRE ? &wiring->source : &wiring->target;
+  return rv_wiring_range((const RvWiring *)scope->group, side);
 }
 
 /* The neuron's name that a synapse means, and whose it is. */

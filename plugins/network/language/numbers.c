@@ -1,9 +1,5 @@
-/* Lists of numbers, written in the model or kept in tables. */
+/* Lists of numbers, written in the model or taken from a column. */
 #include "reader.h"
-
-#include "api/table.h"
-
-#define FILE_LIMIT ((gsize)1 << 31)
 
 gboolean rv_is_numbers(const RvYaml *node) {
   return node->kind == RV_YAML_LIST || rv_yaml_get(node, "values") || rv_yaml_get(node, "file");
@@ -38,114 +34,6 @@ static void append_items(RvSpec *spec, RvNumbers *numbers, const RvYaml *list) {
       *numbers = (RvNumbers){numbers->values, dimension, TRUE};
     g_array_append_val(numbers->values, value);
   }
-}
-
-static gboolean holds_numbers(const RvTableRow *row) {
-  double number;
-  return rv_table_parse_number(rv_table_row_get(row, 0), &number);
-}
-
-static const char *usual_name(const char *title) {
-  const char *const *synonyms[] = {RV_WORDS("i", "source", "pre", "neuron"),
-                                   RV_WORDS("j", "target", "post"), RV_WORDS("w", "weight"),
-                                   RV_WORDS("t", "time"), RV_WORDS("delay")};
-  g_autofree char *lower = g_ascii_strdown(title, -1);
-  for (gsize k = 0; k < G_N_ELEMENTS(synonyms); k++)
-    if (g_strv_contains(synonyms[k], lower))
-      return synonyms[k][0];
-  return title;
-}
-
-/* A title is a name, with perhaps a unit in brackets: "delay (ms)". */
-static GStrv split_title(const char *title) {
-  GStrv words = g_strsplit_set(*title ? title : " ", "([])", 3);
-  for (char **word = words; *word; word++)
-    g_strstrip(*word);
-  return words;
-}
-
-char *rv_column_name(const char *title) {
-  g_auto(GStrv) words = split_title(title);
-  return g_strdup(usual_name(words[0]));
-}
-
-static void load_column(RvSpec *spec, const RvYaml *file, const RvTable *table, guint header,
-                        int column, GHashTable *columns) {
-  const RvTableRow *titles = rv_table_get_row(table, header);
-  const char *name = titles->cells[column];
-  g_auto(GStrv) words = split_title(name);
-  GArray *values = g_array_sized_new(FALSE, FALSE, sizeof(double), table->rows->len);
-  if (!g_hash_table_insert(columns, g_strdup(name), values))
-    rv_complain(RV_AT(file), "%s:%d: two columns are called '%s'", table->path, titles->line, name);
-  double scale = 1;
-  RvDimension dimension;
-  if (words[1] && !rv_unit_find(words[1], &scale, &dimension))
-    rv_complain(RV_AT(file), "%s:%d: unknown unit '%s'", table->path, titles->line, words[1]);
-  for (guint k = header + 1; k < table->rows->len && !spec->source->error; k++) {
-    const RvTableRow *row = rv_table_get_row(table, k);
-    double value = 0;
-    if (row->count > titles->count)
-      rv_complain(RV_AT(file), "%s:%d: %d cells stand under %d titles", table->path, row->line,
-                  row->count, titles->count);
-    if (!rv_table_parse_number(rv_table_row_get(row, column), &value) || !isfinite(value))
-      rv_complain(RV_AT(file), "%s:%d: expected a number for '%s', not '%s'", table->path,
-                  row->line, name, rv_table_row_get(row, column));
-    value *= scale;
-    g_array_append_val(values, value);
-  }
-}
-
-static GHashTable *load_columns(RvSpec *spec, const RvYaml *file) {
-  GHashTable *columns =
-      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
-  g_autofree char *folder = g_path_get_dirname(spec->source->model->path);
-  g_autofree char *path = g_path_is_absolute(file->text)
-                              ? g_strdup(file->text)
-                              : g_build_filename(folder, file->text, NULL);
-  g_autoptr(GError) error = NULL;
-  g_autoptr(RvTable) table = spec->source->error ? NULL : rv_table_read(path, FILE_LIMIT, &error);
-  if (table && !rv_table_check_commas(table, &error))
-    g_clear_pointer(&table, rv_table_free);
-  guint first = 0;
-  while (table && first < table->rows->len && !holds_numbers(rv_table_get_row(table, first)))
-    first++;
-  if (!first)
-    rv_complain(RV_AT(file), "%s%s", error ? error->message : path,
-                error ? "" : ": the first row must name the columns");
-  for (int column = 0; first && column < rv_table_get_row(table, first - 1)->count; column++)
-    load_column(spec, file, table, first - 1, column, columns);
-  return columns;
-}
-
-GHashTable *rv_read_columns(RvSpec *spec, const RvYaml *file) {
-  GHashTable *columns = g_hash_table_lookup(spec->source->tables, file->text);
-  if (!columns) {
-    columns = g_hash_table_lookup(spec->source->model->tables, file->text);
-    columns = columns ? g_hash_table_ref(columns) : load_columns(spec, file);
-    g_hash_table_insert(spec->source->tables, g_strdup(file->text), columns);
-  }
-  return columns;
-}
-
-RvNumbers rv_read_column(RvSpec *spec, const RvYaml *file, const char *column, gboolean required) {
-  RvNumbers numbers = {0};
-  GHashTableIter columns;
-  g_hash_table_iter_init(&columns, rv_read_columns(spec, file));
-  for (gpointer title, values; g_hash_table_iter_next(&columns, &title, &values);) {
-    g_auto(GStrv) words = split_title(title);
-    if (!g_str_equal(words[0], column) && !g_str_equal(usual_name(words[0]), column))
-      continue;
-    if (numbers.values)
-      rv_complain(RV_AT(file), "%s has two columns for '%s'", file->text, column);
-    double scale; /* applied when the file was read */
-    numbers.values = values;
-    numbers.has_unit = words[1] && rv_unit_find(words[1], &scale, &numbers.dimension);
-  }
-  if (!numbers.values && required) {
-    rv_complain(RV_AT(file), "%s has no column '%s'", file->text, column);
-    numbers.values = rv_spec_new_array(spec, sizeof(double));
-  }
-  return numbers;
 }
 
 static RvNumbers apply_unit(RvSpec *spec, RvNumbers numbers, const RvYaml *node) {

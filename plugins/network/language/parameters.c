@@ -78,12 +78,9 @@ void rv_parameter_resolve(RvSpec *spec, RvParameter *parameter, RvPlace use) {
 
 static RvParameter *require_parameter(RvSpec *spec, const RvYaml *name) {
   RvParameter *found = rv_spec_find_parameter(spec, name->text);
-  g_autoptr(GPtrArray) known = g_ptr_array_new();
-  RV_EACH (RvParameter, parameter, spec->parameters)
-    g_ptr_array_add(known, (gpointer)parameter->name);
-  g_ptr_array_add(known, NULL);
   if (!found)
-    rv_complain_unknown(RV_AT(name), "parameter", name->text, (const char *const *)known->pdata);
+    rv_complain_unlisted(RV_AT(name), "parameter", name->text, spec->parameters,
+                         offsetof(RvParameter, name));
   return found;
 }
 
@@ -182,8 +179,7 @@ void rv_read_changes(RvSpec *spec, const RvYaml *list) {
     *change =
         (RvChange){.step = step, .value = lock ? rv_yaml_is_true(to) : rv_read_plain_number(to)};
     if (lock)
-      change->wiring =
-          (RvWiring *)rv_find_group(spec->projections, lock->text, RV_AT(lock), "projection");
+      change->wiring = rv_find_projection(spec, lock->text, RV_AT(lock));
     else
       change->parameter = require_parameter(spec, rv_yaml_require(node, "set"));
     change->node = node;

@@ -119,8 +119,7 @@ void rv_read_population(RvSpec *spec, const RvYaml *key, const RvYaml *node) {
     return;
   RvCells *cells = rv_source_alloc(spec->source, RvCells);
   RvGroup *group = &cells->group;
-  rv_group_init(group, spec, key, node, (int)spec->populations->len);
-  g_ptr_array_add(spec->populations, cells);
+  rv_group_init(group, spec, key, node, FALSE);
   cells->size = rv_resolve_integer(spec, rv_parse_expression(rv_yaml_require(node, "size")), 1,
                                    RV_NEURON_LIMIT, "the size");
   cells->free = rv_truth(spec->graph, TRUE);
@@ -147,18 +146,6 @@ void rv_read_population(RvSpec *spec, const RvYaml *key, const RvYaml *node) {
   rv_block_mark_changes(cells->reset);
 }
 
-RvGroup *rv_find_group(GPtrArray *groups, const char *name, RvPlace place, const char *what) {
-  g_autoptr(GPtrArray) known = g_ptr_array_new();
-  RV_EACH (RvGroup, group, groups) {
-    if (g_str_equal(group->name, name))
-      return group;
-    g_ptr_array_add(known, (gpointer)group->name);
-  }
-  g_ptr_array_add(known, NULL);
-  rv_complain_unknown(place, what, name, (const char *const *)known->pdata);
-  return NULL;
-}
-
 void rv_slice_bounds(RvSpec *spec, RvSlice slice, int size, int *first, int *end) {
   *first =
       slice.first ? rv_resolve_integer(spec, slice.first, -size, size - slice.single, "index") : 0;
@@ -173,8 +160,7 @@ void rv_slice_bounds(RvSpec *spec, RvSlice slice, int size, int *first, int *end
 
 RvRange rv_read_range(RvSpec *spec, const RvYaml *node) {
   RvSlice slice = rv_parse_slice(node);
-  RvRange range = {.cells = (RvCells *)rv_find_group(spec->populations, slice.name->text,
-                                                     slice.name->place, "population")};
+  RvRange range = {.cells = rv_find_population(spec, slice.name->text, slice.name->place)};
   int end = 0;
   if (range.cells)
     rv_slice_bounds(spec, slice, range.cells->size, &range.first, &end);

@@ -4,6 +4,12 @@ static int listed_count(const RvWiring *wiring) {
   return wiring->sources ? (int)wiring->sources->len : -1;
 }
 
+static double expect_synapses(const RvWiring *wiring) {
+  double inputs =
+      wiring->indegree >= 0 ? wiring->indegree : wiring->probability * wiring->source.count;
+  return wiring->sources ? wiring->sources->len : inputs * wiring->target.count;
+}
+
 static const RvYaml *connection_file(const RvWiring *wiring) {
   return rv_yaml_get(rv_yaml_get(wiring->group.node, "connect"), "file");
 }
@@ -60,6 +66,18 @@ static GArray *delays_in_steps(RvSpec *spec, const GArray *delays, const RvYaml 
   return steps;
 }
 
+/* Such a column is in seconds, but one that reaches a second was more likely meant in ms. */
+static void doubt_bare_delays(const RvWiring *wiring, const GArray *delays) {
+  double longest = 0;
+  for (guint k = 0; k < delays->len; k++)
+    longest = MAX(longest, g_array_index(delays, double, k));
+  if (longest >= 1)
+    rv_spec_note(wiring->group.spec,
+                 "The delays of '%s' have no unit, so they are in seconds, and reach %g s. For "
+                 "milliseconds, title their column 'delay (ms)'.",
+                 wiring->group.name, longest);
+}
+
 static void read_delay(RvWiring *wiring) {
   RvGroup *group = &wiring->group;
   RvSpec *spec = group->spec;
@@ -71,6 +89,8 @@ static void read_delay(RvWiring *wiring) {
   if (numbers.values || (node && rv_is_numbers(node))) {
     numbers = node ? rv_read_numbers(spec, node, "delay") : numbers;
     node = node ? node : connection_file(wiring);
+    if (!numbers.has_unit)
+      doubt_bare_delays(wiring, numbers.values);
     delay->given = delays_in_steps(
         spec,
         rv_expect_count(rv_expect_numbers(spec, numbers, RV_SECONDS, node, "a delay"),
@@ -85,11 +105,10 @@ static void read_delay(RvWiring *wiring) {
     /* Any negative delay, however short, becomes -1 and is refused once the synapses exist. */
     RvExpr *steps = rv_shifted(rv_over(time, rv_number(spec->graph, spec->dt)), 0.5);
     RvExpr *legal = rv_apply(RV_OP_LESS_EQUAL, rv_number(spec->graph, 0), time);
-    double low;
-    double high;
-    rv_expr_bound(time, MAX(wiring->source.count, wiring->target.count), &low, &high);
     rv_block_set(group->initial, rv_variable_read(delay, RV_SIDE_OWN),
-                 low >= 0 ? steps : rv_choose(legal, steps, rv_number(spec->graph, -1)));
+                 rv_wiring_bound(wiring, time).low >= 0
+                     ? steps
+                     : rv_choose(legal, steps, rv_number(spec->graph, -1)));
   }
   wiring->delay = delay;
 }
@@ -167,21 +186,18 @@ void rv_read_projection(RvSpec *spec, const RvYaml *key, const RvYaml *node) {
                        .sum_arrives = rv_source_new_list(source),
                        .pre_arrives = rv_source_new_list(source),
                        .post_arrives = rv_source_new_list(source)};
-  rv_group_init(group, spec, key, node, (int)spec->projections->len);
-  group->is_projection = TRUE;
-  if (rv_yaml_get(rv_yaml_get(spec->root, "populations"), key->text))
-    rv_complain(RV_AT(key), "'%s' is the name of a population already", key->text);
+  rv_group_init(group, spec, key, node, TRUE);
   wiring->source = rv_read_range(spec, rv_yaml_require(node, "from"));
   wiring->target = rv_read_range(spec, rv_yaml_require(node, "to"));
   if (source->error)
     return;
-  g_ptr_array_add(spec->projections, wiring);
   check_fires(wiring, wiring->source.cells, "on_pre");
   check_fires(wiring, wiring->target.cells, "on_post");
   wiring->storage = rv_yaml_choose(rv_yaml_get(node, "storage"), "storage",
                                    RV_WORDS("auto", "procedural", "stored"));
   wiring->locked = rv_yaml_is_true(rv_yaml_get(node, "locked"));
   rv_read_connect(wiring, rv_yaml_require(node, "connect"));
+  wiring->expected = expect_synapses(wiring);
   rv_group_declare(group, RV_FLAG_EVENT_DRIVEN | RV_FLAG_CLOCK_DRIVEN | RV_FLAG_SUMMED);
   const RvYaml *weight = rv_yaml_get(node, "weight");
   declare_weight(wiring, weight);

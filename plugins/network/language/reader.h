@@ -54,7 +54,6 @@ RvQuantity rv_resolve_name(RvScope *scope, const RvSyntax *name);
 /* A variable of the scope's group or of a synapse's neurons, or NULL. */
 RvVariable *rv_scope_find_variable(const RvScope *scope, const char *name, RvSide *side);
 void rv_scope_complain_unknown(const RvScope *scope, const RvSyntax *name);
-
 RvExpr *rv_move_to_side(RvExpr *expr, const RvRange *range, RvSide side);
 
 /* calls.c */
@@ -78,11 +77,6 @@ typedef struct {
 /* Whether it is a list, {values: ...} or {file: ...}. */
 gboolean rv_is_numbers(const RvYaml *node);
 RvNumbers rv_read_numbers(RvSpec *spec, const RvYaml *node, const char *default_column);
-/* A column of the table that `file` names; `values` is NULL if it has none of that name. */
-RvNumbers rv_read_column(RvSpec *spec, const RvYaml *file, const char *column, gboolean required);
-GHashTable *rv_read_columns(RvSpec *spec, const RvYaml *file);
-/* "w" for a title such as "Weight (mV)". */
-char *rv_column_name(const char *title);
 RvPlace rv_item_place(const RvYaml *node, guint index);
 GArray *rv_expect_numbers(RvSpec *spec, RvNumbers numbers, RvDimension dimension,
                           const RvYaml *node, const char *what);
@@ -90,10 +84,22 @@ GArray *rv_expect_numbers(RvSpec *spec, RvNumbers numbers, RvDimension dimension
 GArray *rv_expect_indices(RvSpec *spec, RvNumbers numbers, int count, const RvYaml *node);
 void rv_read_input_tables(RvSpec *spec);
 
+/* columns.c */
+/* A column of the table that `file` names; `values` is NULL if it has none of that name. */
+RvNumbers rv_read_column(RvSpec *spec, const RvYaml *file, const char *column, gboolean required);
+GHashTable *rv_read_columns(RvSpec *spec, const RvYaml *file);
+/* "w" for a title such as "Weight (mV)". */
+char *rv_column_name(const char *title);
+
 /* group.c */
 /* Checks that a parameter or variable may have this name. Either argument may be NULL. */
 const char *rv_read_new_name(const RvYaml *node, const RvSyntax *syntax);
-void rv_group_init(RvGroup *group, RvSpec *spec, const RvYaml *key, const RvYaml *node, int index);
+/* Also adds it to the spec. */
+void rv_group_init(RvGroup *group, RvSpec *spec, const RvYaml *key, const RvYaml *node,
+                   gboolean is_projection);
+/* Both complain, and give NULL, if there is none of that name. */
+RvCells *rv_find_population(RvSpec *spec, const char *name, RvPlace place);
+RvWiring *rv_find_projection(RvSpec *spec, const char *name, RvPlace place);
 void rv_group_declare(RvGroup *group, RvFlags allowed);
 /* An expression, or {uniform: ...} or {normal: ...}. */
 RvQuantity rv_read_first_value(RvGroup *group, const RvYaml *node, const char *context);
@@ -128,5 +134,4 @@ void rv_read_projection(RvSpec *spec, const RvYaml *key, const RvYaml *node);
 void rv_read_connect(RvWiring *wiring, const RvYaml *node);
 /* Orders listed pairs, and the values given for them, by source and then target. */
 void rv_wiring_sort_pairs(RvWiring *wiring);
-RvGroup *rv_find_group(GPtrArray *groups, const char *name, RvPlace place, const char *what);
 void rv_read_record(RvSpec *spec, const RvYaml *node);

@@ -16,14 +16,15 @@ static RvVariable *recordable(RvVariable *variable) {
 
 static void read_trace(RvSpec *spec, const RvYaml *key, const RvYaml *names) {
   RvSlice slice = rv_parse_slice(key);
-  gboolean synaptic = rv_yaml_get(rv_yaml_get(spec->root, "projections"), slice.name->text) != NULL;
-  RvGroup *group = rv_find_group(synaptic ? spec->projections : spec->populations, slice.name->text,
-                                 slice.name->place, "population");
-  if (!group)
+  RvGroup *group = g_hash_table_lookup(spec->groups, slice.name->text);
+  if (!group) {
+    rv_complain_unlisted(slice.name->place, "population", slice.name->text, spec->populations,
+                         offsetof(RvGroup, name));
     return;
+  }
   RvProbeRange like = {.place = RV_AT(key)};
-  rv_slice_bounds(spec, slice, synaptic ? G_MAXINT : ((RvCells *)group)->size, &like.first,
-                  &like.end);
+  rv_slice_bounds(spec, slice, group->is_projection ? G_MAXINT : ((RvCells *)group)->size,
+                  &like.first, &like.end);
   GPtrArray *items = rv_yaml_items(names);
   RV_EACH (RvYaml, name, items) {
     RvVariable *variable = rv_group_require_variable(group, name);
@@ -38,16 +39,14 @@ static void read_trace(RvSpec *spec, const RvYaml *key, const RvYaml *names) {
 static void read_populations(RvSpec *spec, const RvYaml *list, gboolean rates) {
   GPtrArray *items = rv_yaml_items(list);
   RV_EACH (RvYaml, name, items) {
-    RvCells *cells =
-        (RvCells *)rv_find_group(spec->populations, name->text, RV_AT(name), "population");
+    RvCells *cells = rv_find_population(spec, name->text, RV_AT(name));
     if (cells)
       *(rates ? &cells->record_rates : &cells->record_spikes) = TRUE;
   }
 }
 
 static void read_weights(RvSpec *spec, const RvYaml *key, const RvYaml *interval) {
-  RvWiring *wiring =
-      (RvWiring *)rv_find_group(spec->projections, key->text, RV_AT(key), "projection");
+  RvWiring *wiring = rv_find_projection(spec, key->text, RV_AT(key));
   if (!wiring)
     return;
   wiring->weight_interval = rv_read_constant(spec, interval, RV_SECONDS, "the interval");

@@ -94,3 +94,13 @@ void rv_complain_unknown(RvPlace place, const char *what, const char *name,
     rv_complain(place, "unknown %s '%s'", what, name);
   }
 }
+
+void rv_complain_unlisted(RvPlace place, const char *what, const char *name,
+                          const GPtrArray *things, gsize name_offset) {
+  g_autoptr(GPtrArray) known = g_ptr_array_new();
+  RV_EACH (char, thing, things)
+    if (*G_STRUCT_MEMBER(char *, thing, name_offset))
+      g_ptr_array_add(known, G_STRUCT_MEMBER(char *, thing, name_offset));
+  g_ptr_array_add(known, NULL);
+  rv_complain_unknown(place, what, name, (const char *const *)known->pdata);
+}

@@ -51,6 +51,9 @@ void rv_complain(RvPlace place, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Says "unknown WHAT 'NAME'", and suggests one of `known`. */
 void rv_complain_unknown(RvPlace place, const char *what, const char *name,
                          const char *const *known);
+/* The same, where the names that are known stand in some structs. */
+void rv_complain_unlisted(RvPlace place, const char *what, const char *name,
+                          const GPtrArray *things, gsize name_offset);
 
 /* The documents of the file, as a list. */
 RvYaml *rv_yaml_load(RvSource *source);

@@ -45,7 +45,7 @@ RvExpr *rv_wiring_write_guard(RvWiring *wiring, const RvVariable *variable, RvSi
     return rv_apply(RV_OP_EQUAL,
                     rv_expr_new(graph, (RvExpr){.op = RV_OP_PARAMETER, .thing = &wiring->locked}),
                     rv_number(graph, 0));
-  const RvRange *range = side == RV_SIDE_PRE ? &wiring->source : &wiring->target;
+  const RvRange *range = rv_wiring_range(wiring, side);
   return variable->flags & RV_FLAG_UNLESS_REFRACTORY
              ? rv_move_to_side(range->cells->free, range, side)
              : rv_truth(graph, TRUE);

@@ -67,6 +67,7 @@ static RvYaml *load_node(Loader *self, int depth);
 
 static void load_entries(Loader *self, RvYaml *map, int depth) {
   const RvYaml *base = NULL;
+  g_autoptr(GHashTable) given = g_hash_table_new(g_str_hash, g_str_equal);
   while (next_event(self)) {
     RvYaml *key = load_node(self, depth);
     if (!next_event(self))
@@ -74,15 +75,16 @@ static void load_entries(Loader *self, RvYaml *map, int depth) {
     RvYaml *value = load_node(self, depth);
     if (key->kind != RV_YAML_SCALAR)
       rv_complain(RV_AT(key), "a key must be plain text");
-    else if (find(map, key->text))
-      rv_complain(RV_AT(key), "'%s' is given twice", key->text);
+    else if (!g_hash_table_add(given, (gpointer)key->text))
+      rv_complain(RV_AT(key), "'%s' is given twice%s", key->text,
+                  g_str_equal(key->text, "<<") ? "; a mapping can merge only one other" : "");
     else if (g_str_equal(key->text, "<<") && rv_yaml_check_map(value, NULL))
       base = value;
     else
       add_entry(map, key, value);
   }
   for (guint k = 0; base && k < base->keys->len; k++)
-    if (!find(map, ((RvYaml *)base->keys->pdata[k])->text))
+    if (!g_hash_table_contains(given, ((RvYaml *)base->keys->pdata[k])->text))
       add_entry(map, base->keys->pdata[k], base->items->pdata[k]);
 }
 

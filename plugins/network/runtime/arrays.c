@@ -9,6 +9,15 @@ RvBuffer *rv_engine_allocate(RvEngine *self, gsize size, const void *contents) {
   return buffer;
 }
 
+gint32 *rv_engine_stage(RvEngine *self, gsize count, RvBuffer **array) {
+  *array = rv_engine_allocate(self, count * sizeof(gint32), NULL);
+  return rv_buffer_stage(self->device, *array);
+}
+
+void rv_engine_send(RvEngine *self, RvBuffer *array) {
+  rv_buffer_send(self->device, array, array->size - RV_PADDING);
+}
+
 gboolean rv_engine_has_room(RvEngine *self, const RvGroup *group, double bytes) {
   /* Asking the system is too slow to do for every small array. */
   double room = bytes > 16e6 ? (double)rv_device_get_free_memory(self->device) : bytes;
@@ -45,15 +54,13 @@ gsize rv_group_element_size(const RvGroup *group) {
   return size;
 }
 
-double rv_variable_get(const RvVariable *variable, const void *array, gsize element) {
-  const void *at = (const char *)array + rv_variable_offset(variable, element);
+static double value_at(const RvVariable *variable, const void *at) {
   if (variable->type != RV_TYPE_REAL)
     return *(const gint32 *)at;
   return variable->group->spec->single ? *(const float *)at : *(const double *)at;
 }
 
-void rv_variable_set(const RvVariable *variable, void *array, gsize element, double value) {
-  void *at = (char *)array + rv_variable_offset(variable, element);
+static void put_value(const RvVariable *variable, void *at, double value) {
   if (variable->type == RV_TYPE_BOOL)
     *(gint32 *)at = value != 0;
   else if (variable->type == RV_TYPE_INT)
@@ -64,15 +71,24 @@ void rv_variable_set(const RvVariable *variable, void *array, gsize element, dou
     *(double *)at = value;
 }
 
+double rv_variable_get(const RvVariable *variable, const void *array, gsize element) {
+  return value_at(variable, (const char *)array + rv_variable_offset(variable, element));
+}
+
+void rv_variable_set(const RvVariable *variable, void *array, gsize element, double value) {
+  put_value(variable, (char *)array + rv_variable_offset(variable, element), value);
+}
+
+/* A record may hold other variables' values already. */
 static void write_given(RvEngine *self, const RvVariable *variable, gsize count) {
   RvBuffer *buffer = self->arrays[variable->index];
-  gsize size = count * pitch_of(variable);
-  g_autofree char *bytes = g_malloc(size + 1);
-  rv_buffer_read(self->device, buffer, 0, bytes, size);
+  gsize pitch = pitch_of(variable);
+  rv_buffer_fetch(self->device, buffer, count * pitch);
+  char *first = (char *)rv_buffer_stage(self->device, buffer) + rv_variable_offset(variable, 0);
   for (gsize k = 0; k < count; k++)
-    rv_variable_set(variable, bytes, k,
-                    variable->given ? g_array_index(variable->given, double, k) : variable->first);
-  rv_buffer_write(self->device, buffer, 0, bytes, size);
+    put_value(variable, first + k * pitch,
+              variable->given ? g_array_index(variable->given, double, k) : variable->first);
+  rv_buffer_send(self->device, buffer, count * pitch);
 }
 
 static void allocate_shared(RvEngine *self, const RvVariable *variable) {
@@ -100,9 +116,9 @@ void rv_engine_allocate_variables(RvEngine *self, const RvGroup *group, gsize co
 
 void rv_engine_read_values(RvEngine *self, const RvVariable *variable, gsize first, gsize count,
                            double *values) {
-  g_autofree char *bytes = g_malloc(count * pitch_of(variable) + 1);
-  rv_buffer_read(self->device, self->arrays[variable->index], first * pitch_of(variable), bytes,
-                 count * pitch_of(variable));
+  gsize pitch = pitch_of(variable), field = rv_variable_offset(variable, 0);
+  g_autofree char *bytes = g_malloc(count * pitch + 1);
+  rv_buffer_read(self->device, self->arrays[variable->index], first * pitch, bytes, count * pitch);
   for (gsize k = 0; k < count; k++)
-    values[k] = rv_variable_get(variable, bytes, k);
+    values[k] = value_at(variable, bytes + field + k * pitch);
 }

@@ -107,6 +107,7 @@ void rv_engine_publish(RvEngine *self, RvJob *job, RvNetwork *network) {
   network->dt = spec->dt;
   network->duration = spec->duration;
   network->params = self->params;
+  network->device = rv_device_get_name(self->device);
   RV_EACH (RvCells, cells, spec->populations) {
     RvPopulation population = {g_strdup(cells->group.name), cells->size, cells->record_rates,
                                cells->record_spikes};

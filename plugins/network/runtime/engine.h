@@ -86,6 +86,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RvEngine, rv_engine_free)
 /* Vector loops may read this far past the last element. */
 #define RV_PADDING (RV_TILE * sizeof(double))
 RvBuffer *rv_engine_allocate(RvEngine *self, gsize size, const void *contents);
+/* Makes an array of whole numbers, for the host to fill and then send. */
+gint32 *rv_engine_stage(RvEngine *self, gsize count, RvBuffer **array);
+void rv_engine_send(RvEngine *self, RvBuffer *array);
 /* Complains at `group` unless the device has room. */
 gboolean rv_engine_has_room(RvEngine *self, const RvGroup *group, double bytes);
 /* The bytes that a group's variables take for each element. */
@@ -140,6 +143,13 @@ void rv_engine_import_ring(RvEngine *self, const RvVariable *ring, const void *b
 /* synapses.c */
 void rv_engine_connect(RvEngine *self, RvWiringState *state);
 
+/* reach.c */
+void rv_engine_find_reach(RvEngine *self, RvWiringState *state);
+
+/* lookups.c */
+void rv_engine_index_by_delay(RvEngine *self, RvWiringState *state);
+void rv_engine_index_by_target(RvEngine *self, RvWiringState *state);
+
 /* listing.c */
 GArray *rv_engine_list_synapses(gpointer engine, int projection, int source_first, int source_count,
                                 int target_first, int target_count);
@@ -155,7 +165,7 @@ void rv_history_receive(RvEngine *self, RvCellsState *state, int steps, RvSpikeT
 /* traces.c */
 void rv_engine_init_traces(RvEngine *self);
 void rv_engine_watch(gpointer engine, int population, const guint32 *neurons, int count);
-void rv_engine_add_traces(const RvEngine *self, RvActivity *activity);
+void rv_engine_add_traces(const RvEngine *self, gint64 steps, RvActivity *activity);
 void rv_engine_receive_samples(RvEngine *self, int steps, RvActivity *activity);
 
 /* run.c */
@@ -171,6 +181,10 @@ gboolean rv_engine_set_param(gpointer engine, const char *name, double value, GE
 double rv_engine_get_param(gpointer engine, const char *name);
 void rv_engine_set_locked(gpointer engine, int projection, gboolean locked);
 gboolean rv_engine_get_locked(gpointer engine, int projection);
+
+/* replay.c */
+/* The `set` section of a run that starts with the parameters as they are now. */
+char *rv_spec_print_settings(const RvSpec *spec);
 RvModel *rv_engine_get_replay(gpointer engine);
 
 /* ranks.c */

@@ -1,20 +1,14 @@
 /* Spikes, between the host's one ordered list and the logs that the parts keep on the device. */
 #include "engine.h"
 
+#include "api/order.h"
+
 int rv_engine_log_stride(const RvEngine *self) {
   return RV_ROUND_UP(self->memory + self->chunk + 1, 16);
 }
 
 static guint first_from(const GArray *spikes, gint64 step) {
-  guint low = 0;
-  for (guint high = spikes->len; low < high;) {
-    guint middle = low + (high - low) / 2;
-    if (g_array_index(spikes, RvSpike, middle).step < step)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
+  return RV_BISECT(k, spikes->len, g_array_index(spikes, RvSpike, k).step < step);
 }
 
 /* Room for `needed` entries in each part's log. TRUE if it moved. */

@@ -1,6 +1,10 @@
 /* The synapses of one tile of a projection's matrix. */
 #include "engine.h"
 
+#include "api/order.h"
+
+#define READ_AT_ONCE 4096 /* synapses */
+
 G_STATIC_ASSERT(sizeof(RvListed) == sizeof(RvSynapse));
 
 typedef struct {
@@ -17,28 +21,42 @@ static void read_values(RvEngine *self, RvExpr *value, int first, int count, dou
     values[k] = constant;
 }
 
-static void list_stored_row(RvEngine *self, const RvWiringState *state, int source, Tile tile,
-                            GArray *synapses) {
-  gint32 range[2];
-  for (int k = 0; k < 2; k++)
-    rv_buffer_read(self->device, state->offsets, (gsize)(source + k) * self->parts * sizeof(gint32),
-                   &range[k], sizeof(gint32));
-  int length = MAX(range[1] - range[0], 0);
+/* Lists some rows that were read at once; more than one only if all their columns are wanted.
+ * `starts` has an entry for each of their parts, and the end. */
+static void list_rows(RvEngine *self, const RvWiringState *state, Tile tile, const gint32 *starts,
+                      GArray *synapses) {
+  int length = starts[(gsize)(tile.end_row - tile.first_row) * self->parts] - starts[0];
   g_autofree gint32 *targets = g_new(gint32, length + 1);
-  rv_buffer_read(self->device, state->targets, range[0] * sizeof(gint32), targets,
+  rv_buffer_read(self->device, state->targets, starts[0] * sizeof(gint32), targets,
                  length * sizeof(gint32));
-  int first = 0;
-  while (first < length && targets[first] < tile.first_column)
-    first++;
-  int count = 0;
-  while (first + count < length && targets[first + count] < tile.end_column)
-    count++;
+  int first = (int)RV_BISECT(k, length, targets[k] < tile.first_column);
+  int count = (int)RV_BISECT(k, length, targets[k] < tile.end_column) - first;
   g_autofree double *values = g_new(double, 2 * count + 1);
-  read_values(self, state->wiring->weight_value, range[0] + first, count, values);
-  read_values(self, state->wiring->delay_value, range[0] + first, count, values + count);
-  for (int k = 0; k < count; k++)
-    g_array_append_val(synapses, ((RvSynapse){source, targets[first + k], values[k],
-                                              values[count + k] * self->spec->dt}));
+  read_values(self, state->wiring->weight_value, starts[0] + first, count, values);
+  read_values(self, state->wiring->delay_value, starts[0] + first, count, values + count);
+  guint listed = synapses->len;
+  g_array_set_size(synapses, listed + count);
+  for (int k = 0, row = 0; k < count; k++) {
+    while (starts[(gsize)(row + 1) * self->parts] <= starts[0] + first + k)
+      row++;
+    g_array_index(synapses, RvSynapse, listed + k) = (RvSynapse){
+        tile.first_row + row, targets[first + k], values[k], values[count + k] * self->spec->dt};
+  }
+}
+
+static void list_stored(RvEngine *self, const RvWiringState *state, Tile tile, GArray *synapses) {
+  gsize parts = self->parts, entries = (tile.end_row - tile.first_row) * parts + 1;
+  g_autofree gint32 *starts = g_new(gint32, entries);
+  rv_buffer_read(self->device, state->offsets, tile.first_row * parts * sizeof *starts, starts,
+                 entries * sizeof *starts);
+  gboolean whole = tile.end_column - tile.first_column == state->wiring->target.count;
+  for (Tile rows = tile; rows.first_row < tile.end_row; rows.first_row = rows.end_row) {
+    const gint32 *start = starts + (rows.first_row - tile.first_row) * parts;
+    int left = whole ? tile.end_row - rows.first_row : 1;
+    rows.end_row =
+        rows.first_row + (int)RV_BISECT(k, left, start[k * parts] - start[0] < READ_AT_ONCE);
+    list_rows(self, state, rows, start, synapses);
+  }
 }
 
 /* Gives how many there are, and lists them only if they fit in `capacity`. */
@@ -85,8 +103,7 @@ GArray *rv_engine_list_synapses(gpointer engine, int projection, int source_firs
   if (tile.first_row >= tile.end_row || tile.first_column >= tile.end_column)
     return synapses;
   if (wiring->storage == RV_STORAGE_STORED) {
-    for (int source = tile.first_row; source < tile.end_row; source++)
-      list_stored_row(self, state, source, tile, synapses);
+    list_stored(self, state, tile, synapses);
     return synapses;
   }
   /* Most runs list nothing, so this is compiled only now. A failure is told by the next run. */

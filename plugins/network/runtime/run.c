@@ -66,7 +66,7 @@ static RvActivity *run_steps(RvEngine *self, gint64 steps, GError **error) {
   RV_EACH (RvCells, cells, spec->populations)
     if (cells->record_spikes || cells->record_rates)
       trains[cells->group.index] = rv_activity_add_train(activity, cells->group.name, cells->size);
-  rv_engine_add_traces(self, activity);
+  rv_engine_add_traces(self, MIN(steps, RV_STEP_LIMIT), activity);
   if (steps > RV_STEP_LIMIT - self->step) {
     g_set_error(error, RV_ERROR, RV_ERROR_FAILED, "%s: a run may last %d steps at most",
                 spec->source->model->path, RV_STEP_LIMIT);

@@ -2,6 +2,9 @@
 #include "engine.h"
 
 #define TAP_LIMIT (1 << 22)
+/* Samples that wait on the device. A CPU's should stay in its cache. */
+#define HELD_SAMPLES (1 << 15)
+#define WIDE_HELD_SAMPLES (1 << 20)
 
 static int part_of(RvEngine *self, const RvGroup *group, guint32 element) {
   gint32 neuron = (gint32)element;
@@ -31,7 +34,8 @@ static void place_taps(RvEngine *self) {
   g_clear_pointer(&self->taps, rv_buffer_unref);
   g_clear_pointer(&self->samples, rv_buffer_unref);
   self->tap_count = (int)taps->len;
-  self->sampled_steps = CLAMP(TAP_LIMIT / 4 / (self->tap_count + 1), 1, self->chunk);
+  int held = self->spec->wide || self->ranks ? WIDE_HELD_SAMPLES : HELD_SAMPLES;
+  self->sampled_steps = CLAMP(held / (self->tap_count + 1), 1, self->chunk);
   self->taps = rv_buffer_new_copy(self->device, taps->data, (taps->len + 1) * sizeof(RvTap));
   self->samples =
       rv_buffer_new(self->device, sizeof(double) * (self->tap_count + 1) * self->sampled_steps);
@@ -98,13 +102,16 @@ void rv_engine_watch(gpointer engine, int population, const guint32 *neurons, in
   place_taps(self);
 }
 
-void rv_engine_add_traces(const RvEngine *self, RvActivity *activity) {
+void rv_engine_add_traces(const RvEngine *self, gint64 steps, RvActivity *activity) {
   for (guint k = 0; k < self->traces->len; k++) {
     const RvTraceState *state = &g_array_index(self->traces, RvTraceState, k);
     g_autofree char *unit = rv_unit_label(state->variable->dimension);
     RvTrace *trace =
         rv_activity_add_trace(activity, state->variable->group->name, state->name, unit);
     g_array_append_vals(trace->neurons, state->elements->data, state->elements->len);
+    /* Makes room, which spares copying as they grow. */
+    g_array_set_size(trace->values, CLAMP(steps * trace->neurons->len, 0, TAP_LIMIT));
+    g_array_set_size(trace->values, 0);
   }
 }
 

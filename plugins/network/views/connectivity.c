@@ -55,9 +55,8 @@ static void add_projection(Matrix *matrix, int index) {
     matrix->left_out++;
     return;
   }
-  g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(RvSynapse));
   matrix->unlearnt |= shows_weight && projection->plastic && survey->saved &&
-                      !rv_activity_apply_weights(survey->saved, projection, none);
+                      !rv_activity_find_weights(survey->saved, projection->name);
   Patch patch = {
       index, projection,
       place_slice(matrix, projection->source, projection->source_first, projection->source_count),

@@ -1,5 +1,7 @@
 #include "views.h"
 
+#include "api/order.h"
+
 #define LIVE_SECONDS 1.0
 
 static const RvSpikeTrain *find_train(const RvActivity *activity, const char *population) {
@@ -69,15 +71,7 @@ void select_neuron(RvSelection *selection, guint32 neuron) {
 }
 
 guint find_spike(const RvSpikeTrain *train, double step) {
-  guint low = 0, high = train->steps->len;
-  while (low < high) {
-    guint middle = low + (high - low) / 2;
-    if ((double)g_array_index(train->steps, gint64, middle) < step)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
+  return RV_BISECT(k, train->steps->len, (double)g_array_index(train->steps, gint64, k) < step);
 }
 
 RvAxis time_axis(const RvActivity *activity) {

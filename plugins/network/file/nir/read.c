@@ -105,16 +105,15 @@ static gboolean draft_neurons(Import *import, const Layer *layer, GError **error
 static void draft_link(Import *import, const Layer *target, const Link *link) {
   const Layer *source = link->source;
   g_autofree char *wanted = g_strconcat(source->name, "_to_", target->name, NULL);
-  const char *name = draft_name(import->draft, wanted);
   int lag = target->depth - source->depth + link->closes_cycle;
   if (lag < 1)
     rv_job_note(import->job, "%s: the cycle closed from “%s” to “%s” takes %d steps, and not one",
                 import->path, source->node->name, target->node->name, 2 - lag);
-  draft_projection(import->draft, name, source->name, target->name, "1", "x += w");
+  DraftSynapses synapses =
+      draft_projection(import->draft, wanted, source->name, target->name, "1", "x += w");
   for (guint i = 0; i < source->size; i++)
     for (guint j = link->weights ? 0 : i; j < (link->weights ? target->size : i + 1); j++)
-      draft_synapse(import->draft, name, i, j,
-                    link->weights ? link->weights[(gsize)j * source->size + i] : 1,
+      draft_synapse(&synapses, i, j, link->weights ? link->weights[(gsize)j * source->size + i] : 1,
                     MAX(lag - 1, 0) * import->dt);
 }
 
@@ -126,6 +125,9 @@ static gboolean open_graph(RvJob *job, const char *path, RvDocument *into, GErro
     return FALSE;
   g_auto(Draft) draft = draft_start(path);
   double dt_ms = rv_job_number(job, &params[PARAM_DT]);
+  if (!rv_settings_get(job->settings, params[PARAM_DT].name))
+    rv_job_note(job, "%s: a graph has no time step, so %g ms is taken; --nir-dt gives another",
+                path, dt_ms);
   Import import = {job, path, dt_ms * 1e-3, &draft};
   for (guint k = 0; k < layers->len; k++) {
     Layer *layer = layers->pdata[k];

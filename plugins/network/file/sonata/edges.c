@@ -10,7 +10,7 @@ typedef struct {
   const Nodes *nodes[2];
   GArray *ids[2];
   double *numbers[NUMBERS];
-  const char *projections[NODE_KINDS][CELL_MODELS][2]; /* by source, target and inhibition */
+  DraftSynapses projections[NODE_KINDS][CELL_MODELS][2]; /* by source, target and inhibition */
 } Edges;
 
 static void edges_clear(Edges *edges) {
@@ -25,7 +25,7 @@ static gboolean check_texts(const Members *members, const char *name, const char
                             GError **error) {
   g_autofree const char **texts = members_get_texts(members, name, error);
   for (guint k = 0; texts && k < members->count; k++)
-    if (texts[k] && !g_strv_contains(known, texts[k]))
+    if (texts[k] && (!k || texts[k] != texts[k - 1]) && !g_strv_contains(known, texts[k]))
       return rv_fail(error, "%s: “%s” has the %s “%s”; only %s is supported", members->path,
                      members->name, name, texts[k], known[0]);
   return texts != NULL;
@@ -63,20 +63,19 @@ static gboolean read_edges(const Import *import, Edges *edges, GError **error) {
   return TRUE;
 }
 
-static const char *get_projection(Import *import, Edges *edges, int source, int target,
-                                  gboolean negative) {
+static const DraftSynapses *get_projection(Import *import, Edges *edges, int source, int target,
+                                           gboolean negative) {
   const CellModel *model = &cell_models[target];
   gboolean inhibits = negative && model->on_inhibition;
-  const char **name = &edges->projections[source][target][inhibits];
-  if (!*name) {
+  DraftSynapses *synapses = &edges->projections[source][target][inhibits];
+  if (!synapses->sources) {
     g_autofree char *wanted =
         g_strconcat(edges->members->name, inhibits ? "_inhibitory" : "", NULL);
-    *name = draft_name(import->draft, wanted);
-    draft_projection(import->draft, *name, edges->nodes[SOURCE]->names[source],
-                     edges->nodes[TARGET]->names[target], model->weight_unit,
-                     inhibits ? model->on_inhibition : model->on_excitation);
+    *synapses = draft_projection(import->draft, wanted, edges->nodes[SOURCE]->names[source],
+                                 edges->nodes[TARGET]->names[target], model->weight_unit,
+                                 inhibits ? model->on_inhibition : model->on_excitation);
   }
-  return *name;
+  return synapses;
 }
 
 static double get_number(const Edges *edges, int which, guint edge, double usual) {
@@ -102,8 +101,7 @@ static const char *draft_edge(Import *import, Edges *edges, guint edge) {
   if (delay < 0 || !isfinite(delay))
     return "has a negative or infinite delay";
   double steps = MAX(round(delay / import->dt) - model->jumps, 0);
-  draft_synapse(import->draft,
-                get_projection(import, edges, source->kind, target->kind, weight < 0),
+  draft_synapse(get_projection(import, edges, source->kind, target->kind, weight < 0),
                 source->index, target->index, weight * model->weight_si, steps * import->dt * 1e-3);
   return NULL;
 }

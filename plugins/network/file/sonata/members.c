@@ -70,7 +70,8 @@ static gboolean assign_types(Members *members, const char *id_name, GArray *ids,
     return FALSE;
   for (guint k = 0; k < members->count; k++) {
     double id = (double)g_array_index(ids, gint64, k);
-    members->rows[k] = g_hash_table_lookup(rows, &id);
+    gboolean same = k && g_array_index(ids, gint64, k - 1) == g_array_index(ids, gint64, k);
+    members->rows[k] = same ? members->rows[k - 1] : g_hash_table_lookup(rows, &id);
     if (!members->rows[k])
       return rv_fail(error, "%s: it lacks type %g, which “%s” uses", members->types->path, id,
                      members->name);
@@ -231,7 +232,9 @@ gboolean members_load_dynamics(Members *members, const Config *circuit, const ch
                                GError **error) {
   g_autofree const char **names = members_get_texts(members, "dynamics_params", error);
   for (guint k = 0; names && k < members->count; k++) {
-    members->dynamics[k] = g_hash_table_lookup(members->files, names[k]);
+    members->dynamics[k] = k && names[k] == names[k - 1]
+                               ? members->dynamics[k - 1]
+                               : g_hash_table_lookup(members->files, names[k]);
     if (!names[k] || members->dynamics[k])
       continue;
     g_autofree char *base =

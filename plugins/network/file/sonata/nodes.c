@@ -1,5 +1,7 @@
 #include "import.h"
 
+#include "api/order.h"
+
 void nodes_free(Nodes *nodes) {
   members_free(nodes->members);
   g_array_unref(nodes->nodes);
@@ -16,8 +18,7 @@ const Nodes *find_population(const Import *import, const char *name) {
 }
 
 static int compare_nodes(gconstpointer a, gconstpointer b) {
-  return (((const Node *)a)->id > ((const Node *)b)->id) -
-         (((const Node *)a)->id < ((const Node *)b)->id);
+  return RV_COMPARE(((const Node *)a)->id, ((const Node *)b)->id);
 }
 
 const Node *find_node(const Nodes *nodes, gint64 id) {

@@ -1,0 +1,71 @@
+/* Rules out, for each band of sources, the first and last targets that a rule cannot reach. One
+ * that joins only neighbours then takes a time in step with its synapses. */
+#include "engine.h"
+
+#include "api/order.h"
+
+/* The values of a neuron's variable: in each band, up to the end of each, and from its start on. */
+typedef struct {
+  RvInterval within, until, onward;
+} Band;
+
+typedef struct {
+  const RvWiring *wiring;
+  GHashTable *bands; /* of each variable that the rule reads */
+  RvSpan sources, targets;
+} Trial;
+
+static RvInterval join(RvInterval a, RvInterval b) {
+  return (RvInterval){fmin(a.low, b.low), fmax(a.high, b.high)};
+}
+
+static Band *measure_bands(RvEngine *self, const RvVariable *variable, const RvRange *range) {
+  const int count = RV_GROUPS(range->count, RV_BAND);
+  Band *bands = g_new(Band, count);
+  g_autofree double *values = g_new(double, range->count);
+  rv_engine_read_values(self, variable, range->first, range->count, values);
+  for (int k = 0; k < range->count; k++) {
+    const RvInterval value = {values[k], values[k]};
+    bands[k / RV_BAND].within = k % RV_BAND ? join(bands[k / RV_BAND].within, value) : value;
+  }
+  for (int k = 0, back = count - 1; k < count; k++, back--) {
+    bands[k].until = k ? join(bands[k - 1].until, bands[k].within) : bands[k].within;
+    bands[back].onward = k ? join(bands[back + 1].onward, bands[back].within) : bands[back].within;
+  }
+  return bands;
+}
+
+/* The targets always include the first or the last. */
+static RvInterval bound_leaf(const RvExpr *leaf, gpointer data) {
+  const Trial *trial = data;
+  const RvSpan span = leaf->side == RV_SIDE_PRE ? trial->sources : trial->targets;
+  if (leaf->op == RV_OP_INDEX)
+    return (RvInterval){span.first, span.end - 1};
+  const Band *bands = g_hash_table_lookup(trial->bands, leaf);
+  if (leaf->side == RV_SIDE_PRE)
+    return bands[span.first / RV_BAND].within;
+  return span.first ? bands[span.first / RV_BAND].onward : bands[(span.end - 1) / RV_BAND].until;
+}
+
+static gboolean is_unreached(Trial trial, int first, int end) {
+  trial.targets = (RvSpan){first, end};
+  return !rv_expr_may_hold(trial.wiring->filter, bound_leaf, &trial);
+}
+
+void rv_engine_find_reach(RvEngine *self, RvWiringState *state) {
+  RvWiring *wiring = state->wiring;
+  g_autoptr(GHashTable) bands = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+  g_autoptr(GPtrArray) nodes = rv_expr_walk(&wiring->filter, 1);
+  RV_EACH (RvExpr, node, nodes)
+    if (node->op == RV_OP_VARIABLE)
+      g_hash_table_insert(bands, node,
+                          measure_bands(self, node->thing, rv_wiring_range(wiring, node->side)));
+  const int count = RV_GROUPS(wiring->source.count, RV_BAND), end = wiring->target.count;
+  g_autofree RvSpan *reach = g_new(RvSpan, count);
+  for (int band = 0; band < count; band++) {
+    const Trial trial = {wiring, bands, {band * RV_BAND, (band + 1) * RV_BAND}};
+    reach[band] = (RvSpan){(int)RV_BISECT(k, end, is_unreached(trial, 0, k + 1)),
+                           end - (int)RV_BISECT(k, end, is_unreached(trial, end - 1 - k, end))};
+  }
+  state->reach = rv_engine_allocate(self, count * sizeof *reach, reach);
+}
