@@ -2,11 +2,14 @@
 
 #include "api/files.h"
 
+#include <glib/gstdio.h>
+
 #define MOST_TASKS 100000
 
 static void free_task(gpointer data) {
   RvBatchTask *task = data;
   g_free(task->name);
+  g_free(task->stamp);
   g_free(task->output);
   g_free(task->log);
   g_free(task->record);
@@ -70,6 +73,15 @@ static void add_settings(GStrvBuilder *command, GString *text, const RvSettings 
   }
 }
 
+/* Changes with a file. A folder has none, since other programs put their results there. */
+static char *stamp_input(const char *path) {
+  GStatBuf facts;
+  return g_stat(path, &facts) == 0 && S_ISREG(facts.st_mode)
+             ? g_strdup_printf("%jd %jd.%09ld", (intmax_t)facts.st_size, (intmax_t)facts.st_mtime,
+                               facts.st_mtim.tv_nsec)
+             : g_strdup("");
+}
+
 static RvBatchTask *plan_task(const char *input, guint depth, const char *folder, const char *verb,
                               const RvSettings *common, const RvSettings *swept) {
   if (!verb)
@@ -87,6 +99,7 @@ static RvBatchTask *plan_task(const char *input, guint depth, const char *folder
   RvBatchTask *task = g_new(RvBatchTask, 1);
   task->name = g_strdelimit(g_string_free(name, FALSE), "/", '_');
   task->recipe = g_string_free(recipe, FALSE);
+  task->stamp = stamp_input(path);
   task->output =
       g_strdup_printf("%s/%s%s", folder, task->name, g_str_equal(verb, "sort") ? ".sorted" : ".h5");
   task->log = g_strdup_printf("%s/records/%s.log", folder, task->name);
@@ -125,7 +138,9 @@ JsonObject *rv_batch_task_get_report(const RvBatchTask *task) {
   g_autoptr(JsonObject) record = rv_read_json(task->record, NULL);
   if (!record || !g_file_test(task->output, G_FILE_TEST_EXISTS) ||
       g_strcmp0(json_object_get_string_member_with_default(record, "recipe", NULL), task->recipe) !=
-          0)
+          0 ||
+      g_strcmp0(json_object_get_string_member_with_default(record, "input", task->stamp),
+                task->stamp) != 0)
     return NULL;
   JsonNode *report = json_object_get_member(record, "report");
   return report && JSON_NODE_HOLDS_OBJECT(report) ? json_node_dup_object(report) : NULL;
@@ -154,7 +169,9 @@ char *rv_batch_task_to_shell(const RvBatchTask *task, gboolean force) {
   for (char **word = task->command; *word; word++)
     append_quoted(shell, word == task->command ? "" : " ", *word);
   g_string_append(shell, force ? " --force)" : ")");
-  append_quoted(shell, " && printf '{\"recipe\": %s, \"report\": %s}\\n' ", recipe);
+  append_quoted(shell, " && printf '{\"recipe\": %s, \"input\": \"%s\", \"report\": %s}\\n' ",
+                recipe);
+  append_quoted(shell, " ", task->stamp);
   append_quoted(shell, " \"$report\" >", task->record);
   return g_string_free(shell, FALSE);
 }

@@ -9,13 +9,15 @@ typedef struct {
   char *output, *log, *record;
   GStrv command;
   char *recipe; /* what the result depends on, as text */
+  char *stamp;  /* the input file's size and date */
 } RvBatchTask;
 
 /* One task for each input and combination of swept values; `settings` are common to all. */
 GPtrArray *rv_batch_plan(const char *const *inputs, const char *folder, const char *verb,
                          const char *sweep, const RvSettings *settings, GError **error);
 
-/* The command's report, if the task has been finished with this recipe. */
+/* The command's report, if the task has been finished with this recipe, and since its input
+ * file last changed. */
 JsonObject *rv_batch_task_get_report(const RvBatchTask *task);
 /* The end of its log. */
 char *rv_batch_task_get_failure(const RvBatchTask *task);

@@ -61,7 +61,7 @@ static void report(const RvSorting *audited, const RvEvidence *evidence, RvCall 
       "  unit   spikes  label  accuracy  recovered  stability  wholeness  contamination\n");
   for (guint i = 0; i < audited->units->len; i++) {
     json_array_add_object_element(
-        units, report_unit(audited->units->pdata[i], evidence[i], call->summary));
+        units, report_unit(rv_sorting_get_unit(audited, i), evidence[i], call->summary));
     trusted += evidence[i].accuracy >= RV_WELL_DETECTED;
   }
   json_object_set_array_member(call->report, "units", units);

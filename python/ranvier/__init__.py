@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 __all__ = ["RanvierError", "run", "sort"]
 
 _STORED_TYPES = ("int16", "uint16", "int32", "float32", "float64")
-_OPENING = ("stream", "probe", "rate", "channels", "dtype", "offset", "gain")
+_OPENING = ("stream", "join", "probe", "trust", "rate", "channels", "dtype", "offset", "gain")
 
 
 class RanvierError(RuntimeError):

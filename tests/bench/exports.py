@@ -3,7 +3,7 @@
 ./dev bench exports [NAME...]
 
 Ours is the whole command. A peer's is only its call, with its imports done. Both end with the file
-on the disk, and each is the better of two runs.
+on the disk, and each is the best of three runs.
 """
 
 from __future__ import annotations
@@ -26,7 +26,8 @@ import pynwb
 from curation import clock, run
 from folders import Shape, write_kilosort
 from hdmf.common import VectorData, VectorIndex
-from spikeinterface.extractors import read_nwb_sorting
+from spikeinterface.exporters import export_to_phy
+from spikeinterface.extractors import read_kilosort_as_analyzer, read_nwb_sorting
 
 SPIKES, NEURONS, SYNAPSES = 2_000_000, 20_000, 4_000_000
 SHAPE = Shape(channels=384, units=800, seconds=3600, spikes=SPIKES)
@@ -89,10 +90,24 @@ def nwb_reading(folder: Path) -> Pair:
 
 
 def phy(folder: Path) -> Pair:
-    def peer() -> None:
-        shutil.copytree(sorting(folder), folder / "peer", dirs_exist_ok=True)
+    """Without features, which the peer cannot copy but only compute again from the recording."""
+    source = folder / "featureless"
+    shutil.copytree(sorting(folder), source, ignore=shutil.ignore_patterns("pc_*"))
+    analyzer = read_kilosort_as_analyzer(source, gain_to_uV=1, offset_to_uV=0)
+    analyzer.compute("template_similarity")
 
-    return ["export", sorting(folder), "--format=phy", "-o", folder / "copy"], "a bare copy", peer
+    def peer() -> None:
+        export_to_phy(analyzer, folder / "peer", False, False, copy_binary=False, verbose=False)
+
+    command = ["export", source, "--format=phy", "-o", folder / "ours"]
+    return command, "SpikeInterface, from memory, no amplitudes", peer
+
+
+def phy_copy(folder: Path) -> Pair:
+    def peer() -> None:
+        shutil.copytree(sorting(folder), folder / "peer")
+
+    return ["export", sorting(folder), "--format=phy", "-o", folder / "ours"], "a bare copy", peer
 
 
 def sonata(folder: Path) -> Pair:
@@ -101,16 +116,16 @@ def sonata(folder: Path) -> Pair:
 
     def peer() -> None:
         rng = np.random.default_rng(0)
-        with h5py.File(folder / "edges.h5", "w") as file:
+        with h5py.File(folder / "peer.h5", "w") as file:
             edges = file.create_group("edges/p")
             edges["source_node_id"] = np.arange(SYNAPSES, dtype="u8") * NEURONS // SYNAPSES
             edges["target_node_id"] = rng.integers(0, NEURONS, SYNAPSES, "u8")
             edges["edge_group_index"] = np.arange(SYNAPSES)
             edges["edge_type_id"] = edges["edge_group_id"] = np.zeros(SYNAPSES, "u4")
             edges["0/syn_weight"], edges["0/delay"] = rng.random((2, SYNAPSES))
-        libsonata.EdgePopulation.write_indices(str(folder / "edges.h5"), "p", NEURONS, NEURONS)
+        libsonata.EdgePopulation.write_indices(str(folder / "peer.h5"), "p", NEURONS, NEURONS)
 
-    command = ["export", folder / "drawn.yaml", "--format=sonata", "-o", folder / "circuit"]
+    command = ["export", folder / "drawn.yaml", "--format=sonata", "-o", folder / "ours"]
     return command, "h5py and libsonata", peer
 
 
@@ -140,20 +155,25 @@ def connection_list(folder: Path) -> Pair:
     return ["info", folder / "listed.yaml"], "pandas, read and sorted", peer
 
 
-def run_and_flush(peer: Callable[[], object]) -> None:
-    peer()
+def time_afresh(folder: Path, work: Callable[[], object]) -> float:
+    """Removing an earlier output is not counted, and flushing the new one is."""
+    for path in [*folder.glob("ours*"), *folder.glob("peer*")]:
+        (shutil.rmtree if path.is_dir() else os.unlink)(path)
     os.sync()
+    return clock(lambda: (work(), os.sync()))
 
 
 def main() -> None:
-    cases = [spike_table, nwb, nwb_reading, phy, sonata, simulated_spikes, connection_list]
-    with tempfile.TemporaryDirectory() as folder:
+    cases = [spike_table, nwb, nwb_reading, phy, phy_copy]
+    cases += [sonata, simulated_spikes, connection_list]
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
         for case in (c for c in cases if c.__name__ in (sys.argv[1:] or [c.__name__])):
-            command, name, peer = case(Path(folder))
-            os.sync()
-            force = ["--force"] if "-o" in command else []
-            ours = min(clock(partial(run, *command, *force)) for _ in range(2))
-            theirs = min(clock(partial(run_and_flush, peer)) for _ in range(2))
+            command, name, peer = case(folder)
+            ours, theirs = (
+                min(time_afresh(folder, work) for _ in range(3))
+                for work in (partial(run, *command), peer)
+            )
             print(f"{case.__name__:18}{ours:7.3f} s{theirs:7.3f} s{theirs / ours:6.1f}x  {name}")
 
 

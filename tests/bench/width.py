@@ -2,8 +2,8 @@
 
 ./dev bench width [TASK...] [--inputs NAME...] [--seed N] [--interfaces]
 
-Times are processor seconds on one thread. Ranvier's are of the whole process. The peer's are of a
-whole script, and of its work alone: a second run in that process, with imports and compiling done.
+Times are processor seconds on one thread. Each side is timed as a whole process, and for its work
+alone: a second run in one process, with starting, imports and compiling done.
 """
 
 from __future__ import annotations
@@ -151,7 +151,7 @@ TASKS = {
     "raster": Task(figure("raster"), matplotlib_raster),
     "amplitudes": Task(figure("amplitudes", "--units=1,2"), matplotlib_amplitudes),
     "correlograms": Task(figure("correlograms", "--units=1,2"), matplotlib_correlograms),
-    "merge": Task(["curate", "--steps", "merge 1 2"], spikeinterface_merge),
+    "merge": Task(["curate", "--steps", "merge {pair}"], spikeinterface_merge),
 }
 
 
@@ -163,16 +163,26 @@ def run_peer(task: str, path: Path) -> None:
     print(time.process_time() - start)
 
 
-def measure(task: str, folder: Path) -> tuple[float, float, float]:
-    command, *rest = (str(word).format(out=folder.parent) for word in TASKS[task].arguments)
+def spell(task: str, folder: Path, run: int) -> list[object]:
+    """A unit can be merged only once, so each run has its own pair."""
+    fields = {"out": folder.parent, "pair": f"{2 * run + 1} {2 * run + 2}"}
+    command, *rest = (str(word).format(**fields) for word in TASKS[task].arguments)
+    return [command, folder, *rest]
+
+
+def measure(task: str, folder: Path) -> list[tuple[float, float]]:
+    """Ranvier's seconds and the peer's: as whole processes, then for the work alone."""
     before = set(folder.iterdir())
     peer = cost_of(sys.executable, __file__, task, "--peer", folder, **ONE_THREAD)
     for added in set(folder.iterdir()) - before:  # phylib writes into the folder as it opens it
         added.unlink()
     work = float(peer.output.split()[-1])
-    if command == "curate":  # the first save measures every unit, and is timed under "metrics"
-        ranvier(command, folder, "--steps", "label good 0")
-    return ranvier(command, folder, *rest).seconds, peer.seconds - work, work
+    if task == "merge":  # the first save measures every unit, and is timed under "metrics"
+        ranvier("curate", folder, "--steps", "label good 0")
+    whole = ranvier(*spell(task, folder, 0)).seconds
+    warm = Path(os.environ["RANVIER_CLI"]).parents[1] / "tests/bench/warm-command"
+    again = cost_of(warm, *spell(task, folder, 1), "then", *spell(task, folder, 2))
+    return [(whole, peer.seconds - work), (float(again.output), work)]
 
 
 def compare_interfaces(scratch: Path, seed: int) -> None:
@@ -211,18 +221,14 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             compare_interfaces(Path(scratch), options.seed)
         return
-    print(f"{'task':14}{'input':9}{'Ranvier':>8}{'script':>9}{'ratio':>7}{'work':>9}{'ratio':>7}")
+    print(f"{'task':14}{'input':9}", *(f"{n:>8}{'peer':>9}{'ratio':>7}" for n in ("whole", "work")))
     for name in options.inputs:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch) / "kilosort"
             write_kilosort(folder, INPUTS[name], options.seed)
             for task in filter(options.tasks.__contains__, TASKS):  # merging changes the folder
-                ours, script, work = measure(task, folder)
-                print(
-                    f"{task:14}{name:9}{ours:8.3f}{script:9.2f}{script / ours:7.1f}"
-                    f"{work:9.3f}{work / ours:7.1f}",
-                    flush=True,
-                )
+                cells = (f"{a:8.4f}{b:9.4f}{b / a:7.1f}" for a, b in measure(task, folder))
+                print(f"{task:14}{name:9}", *cells, flush=True)
 
 
 if __name__ == "__main__":

@@ -33,6 +33,13 @@ static void test_sweep(void) {
       test_cli("batch", input, "-o", out, "--sweep", "N=1", "--set", "tau=20*ms", where(), NULL);
   g_assert_cmpint(changed->status, ==, 1);
   assert_row(changed, "N=1 +failed .*use --force");
+
+  g_autoptr(GString) longer = g_string_new(model);
+  g_string_replace(longer, "100*ms", "200*ms", 1);
+  g_assert_true(g_file_set_contents(input, longer->str, -1, NULL));
+  g_autoptr(TestRun) edited =
+      test_cli("batch", input, "-o", out, "--sweep", "N=3", "--force", where(), NULL);
+  assert_row(edited, "N=3 +done +60 spikes");
 }
 
 static void test_one_bad_recording(void) {

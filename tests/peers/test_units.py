@@ -212,6 +212,22 @@ def test_written_folder_loads(tmp_path: Path, units: int) -> None:
     assert read_phy(ours).get_num_units() == units
 
 
+def test_wide_templates_are_unwhitened(tmp_path: Path) -> None:
+    """On more channels than are kept, in MATLAB's order, with NaN and an empty template."""
+    theirs, ours, sites = tmp_path / "kilosort", tmp_path / "ours", np.arange(100)
+    sizes = np.exp(-(((sites - np.array([[3], [60], [99]])) / 5) ** 2)) * [[50], [70], [0]]
+    whitened = (np.sin(np.arange(30) / 5)[:, None] * sizes[:, None]).astype(np.float32)
+    inverse = 3 * np.eye(100) + np.eye(100, k=1) - 0.5 * np.eye(100, k=-2)
+    expected = whitened @ inverse
+    whitened[0, :, 90] = np.nan
+    theirs.mkdir()
+    arrays = {"templates": whitened, "whitening_mat_inv": inverse, "spike_times": np.arange(3)}
+    for name, array in {**arrays, "spike_templates": np.arange(3)}.items():
+        np.save(theirs / name, np.asfortranarray(array))
+    run("export", theirs, "--rate", RATE, "--format", "phy", "-o", ours)
+    np.testing.assert_allclose(np.load(ours / "templates.npy"), expected, atol=0.05)
+
+
 def test_snr(tmp_path: Path) -> None:
     """Each filters the recording and takes its own samples of spikes and noise."""
     run("synthesize", "demo", "-o", tmp_path / "recording", "--set", "seconds=5")

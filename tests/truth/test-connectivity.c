@@ -71,6 +71,19 @@ static void test_synapses(void) {
       json_array_get_int_element(json_object_get_array_member(report, "unknown_units"), 0), ==, 4);
 }
 
+/* Pairs are screened in blocks of 64 targets, and counted in batches of 64 sources. */
+static void test_many_units(void) {
+  g_autoptr(GArray) spikes = new_spikes();
+  for (int unit = 0; unit < 70; unit++)
+    add_poisson(spikes, unit, unit == 63 || unit > 67 ? 3000 : 10);
+  add_followers(spikes, 68, 63, 0.1, 1.5, 2.5);
+  add_followers(spikes, 68, 69, 0.2, 2, 3);
+  g_autoptr(JsonObject) report = infer(spikes, 100, NULL);
+  g_assert_cmpuint(count_edges(report), ==, 2);
+  assert_edge(report, 0, 68, 63, 0.1, 2);
+  assert_edge(report, 1, 68, 69, 0.2, 2.5);
+}
+
 static void test_inhibition(void) {
   g_autoptr(GArray) spikes = new_spikes();
   const gint64 period = RATE / 10;
@@ -157,6 +170,7 @@ static void test_click(void) {
 int main(int argc, char **argv) {
   test_init(&argc, &argv);
   g_test_add_func("/connectivity/synapses", test_synapses);
+  g_test_add_func("/connectivity/many-units", test_many_units);
   g_test_add_func("/connectivity/inhibition", test_inhibition);
   g_test_add_func("/connectivity/independent-units", test_independent_units);
   g_test_add_func("/connectivity/no-synapse", test_no_synapse);
