@@ -181,14 +181,12 @@ static cairo_status_t render_pdf(const RvFigure *self, const char *provenance, G
 }
 
 static cairo_status_t render_png(const RvFigure *self, const char *provenance, GString *bytes) {
-  cairo_surface_t *image =
-      cairo_image_surface_create(CAIRO_FORMAT_RGB24, self->width, self->height);
+  g_autofree guint32 *pixels = rv_new_large(guint32, (gsize)self->width * self->height);
+  cairo_surface_t *image = cairo_image_surface_create_for_data(
+      (guchar *)pixels, CAIRO_FORMAT_RGB24, self->width, self->height, self->width * 4);
   const cairo_status_t status = paint_on(self, image, 1);
   if (status == CAIRO_STATUS_SUCCESS) {
     cairo_surface_flush(image);
-    RvColour *pixels = (void *)cairo_image_surface_get_data(image);
-    for (gsize i = 0; i < (gsize)self->width * self->height; i++)
-      pixels[i] <<= 8;
     rv_png_append(bytes,
                   &(RvPng){pixels, self->width, self->height, TRUE, self->page.dpi, provenance});
   }

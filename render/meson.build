@@ -3,6 +3,7 @@ figure_dependencies = [
   dependency('pangocairo', include_type: 'system'),
   dependency('cairo-pdf', include_type: 'system'),
   dependency('libpng', include_type: 'system'),
+  dependency('libisal', include_type: 'system'),
 ]
 figures = declare_dependency(
   link_with: static_library('figures',

@@ -34,16 +34,16 @@ static guint32 premultiply(RvColour colour) {
          (colour >> 16 & 0xff) * alpha / 255 << 8 | (colour >> 8 & 0xff) * alpha / 255;
 }
 
-static void draw_image(RvPainter *self, const RvColour *pixels, RvRect rect) {
+static void draw_image(RvPainter *self, RvColour *pixels, RvRect rect) {
   const int width = (int)(rect.x1 - rect.x0), height = (int)(rect.y1 - rect.y0);
-  cairo_surface_t *image = cairo_image_surface_create(CAIRO_FORMAT_ARGB32, width, height);
-  guint32 *data = (void *)cairo_image_surface_get_data(image);
-  for (gsize i = 0; data && i < (gsize)width * height; i++)
-    data[i] = premultiply(pixels[i]);
-  cairo_surface_mark_dirty(image);
+  for (gsize i = 0; i < (gsize)width * height; i++)
+    pixels[i] = premultiply(pixels[i]);
+  cairo_surface_t *image = cairo_image_surface_create_for_data(
+      (guchar *)pixels, CAIRO_FORMAT_ARGB32, width, height, width * 4);
   cairo_set_source_surface(self->target, image, rect.x0, rect.y0);
   cairo_pattern_set_filter(cairo_get_source(self->target), CAIRO_FILTER_NEAREST);
   cairo_paint(self->target);
+  cairo_surface_finish(image); /* at which a target that still needs the pixels copies them */
   cairo_surface_destroy(image);
 }
 

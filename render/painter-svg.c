@@ -90,7 +90,7 @@ static void write_text(RvPainter *self, const RvText *text) {
   g_string_append(svg, "</text>\n");
 }
 
-static void write_image(RvPainter *self, const RvColour *pixels, RvRect rect) {
+static void write_image(RvPainter *self, RvColour *pixels, RvRect rect) {
   GString *svg = self->target;
   g_autoptr(GString) png = g_string_new(NULL);
   rv_png_append(png, &(RvPng){.pixels = pixels,

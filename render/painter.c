@@ -1,5 +1,6 @@
 #include "render/painter.h"
 
+#include "compute/host.h"
 #include "render/layout.h"
 #include "render/theme.h"
 
@@ -138,15 +139,23 @@ static int cell_at(double pixel, double from, double to, int cells) {
   return (int)CLAMP((pixel + 0.5 - from) / (to - from) * cells, 0, cells - 1);
 }
 
-static RvColour cell_colour(const Brush *brush, const RvColour *ramp, gsize cell) {
+/* Sets `count` pixels from those cells of a row that `columns` lists. */
+static void colour_cells(const Brush *brush, const RvColour *ramp, const float *row,
+                         const int *columns, gsize count, RvColour *pixels) {
   if (brush->layer->kind == RV_LAYER_IMAGE) {
-    const RvColour pixel = ((const RvColour *)brush->data)[cell], tint = brush->pen.colour;
-    return brush->layer->colour ? (tint & ~0xffU) | (pixel & 0xff) * (tint & 0xff) / 255 : pixel;
+    const RvColour tint = brush->pen.colour;
+    for (gsize x = 0; x < count; x++)
+      pixels[x] = ((const RvColour *)row)[columns[x]];
+    for (gsize x = 0; brush->layer->colour && x < count; x++)
+      pixels[x] = (tint & ~0xffU) | (pixels[x] & 0xff) * (tint & 0xff) / 255;
+    return;
   }
   const RvAxis *axis = &brush->layout->plot->colour;
-  const double at =
-      (brush->data[cell] - axis->min) / MAX(axis->max - axis->min, DBL_MIN) * RV_RAMP_LENGTH;
-  return isnan(at) ? 0 : ramp[(int)CLAMP(at, 0, RV_RAMP_LENGTH - 1)];
+  const double scale = RV_RAMP_LENGTH / MAX(axis->max - axis->min, FLT_MIN);
+  for (gsize x = 0; x < count; x++) {
+    const double at = (row[columns[x]] - axis->min) * scale;
+    pixels[x] = isnan(at) ? 0 : ramp[(int)CLAMP(at, 0, RV_RAMP_LENGTH - 1)];
+  }
 }
 
 /* Cells are resampled to the page's pixels, so that no viewer blurs them. */
@@ -159,13 +168,14 @@ static void paint_cells(const Brush *brush, const RvColour *ramp) {
   if (rv_rect_is_empty(rect))
     return;
   const gsize width = (gsize)(rect.x1 - rect.x0), height = (gsize)(rect.y1 - rect.y0);
-  g_autofree RvColour *pixels = g_new(RvColour, width * height);
+  g_autofree RvColour *pixels = rv_new_large(RvColour, width * height);
+  g_autofree int *columns = g_new(int, width);
+  for (gsize x = 0; x < width; x++)
+    columns[x] = cell_at(rect.x0 + (double)x, all.x0, all.x1, layer->columns);
   for (gsize y = 0; y < height; y++) {
     const gsize row = cell_at(rect.y0 + (double)y, all.y0, all.y1, layer->rows);
-    for (gsize x = 0; x < width; x++)
-      pixels[y * width + x] = cell_colour(
-          brush, ramp,
-          row * layer->columns + cell_at(rect.x0 + (double)x, all.x0, all.x1, layer->columns));
+    colour_cells(brush, ramp, brush->data + row * layer->columns, columns, width,
+                 pixels + y * width);
   }
   brush->painter->image(brush->painter, pixels, rect);
 }

@@ -22,8 +22,8 @@ struct RvPainter {
   void (*path)(RvPainter *self, const RvVertex *vertices, int count, RvPen pen);
   void (*circle)(RvPainter *self, RvVertex centre, double radius, RvPen pen);
   void (*text)(RvPainter *self, const RvText *text);
-  /* A pixel of `pixels` to each of the rectangle's, from the top. */
-  void (*image)(RvPainter *self, const RvColour *pixels, RvRect rect);
+  /* A pixel of `pixels` to each of the rectangle's, from the top. It may change them. */
+  void (*image)(RvPainter *self, RvColour *pixels, RvRect rect);
   /* Until the matching pop, everything is clipped to a rectangle and then moved. */
   void (*push)(RvPainter *self, RvRect clip, RvVertex offset);
   void (*pop)(RvPainter *self);

@@ -1,6 +1,9 @@
 #include "render/png-writer.h"
 
+#include <isa-l/igzip_lib.h>
 #include <png.h>
+
+enum { CHUNK_BYTES = 1 << 16 };
 
 static void append_bytes(png_structp png, png_bytep data, size_t length) {
   g_string_append_len(png_get_io_ptr(png), (const char *)data, (gssize)length);
@@ -11,6 +14,49 @@ static void give_up(G_GNUC_UNUSED png_structp png, png_const_charp message) {
   g_error("libpng: %s", message);
 }
 
+/* A row as PNG stores it: its filter, then each byte less the one above. `line` has a byte spare. */
+static void filter_row(const RvPng *image, gsize y, guint32 *change, guint8 *line) {
+  const gsize width = image->width, depth = image->opaque ? 3 : 4;
+  const guint8 *row = (const guint8 *)(image->pixels + y * width);
+  memcpy(change, row, width * sizeof *change);
+  const guint8 *above = y ? row - width * sizeof *change : NULL;
+  for (gsize i = 0; above && i < width * sizeof *change; i++)
+    ((guint8 *)change)[i] -= above[i];
+  *line++ = PNG_FILTER_VALUE_UP;
+  for (gsize x = 0; x < width; x++) {
+    const guint32 bytes = GUINT32_TO_BE(change[x] << (4 - depth) * 8);
+    memcpy(line + x * depth, &bytes, sizeof bytes);
+  }
+}
+
+/* With ISA-L, since zlib would take as long as all the rest of a figure. */
+static void write_pixels(png_structp png, const RvPng *image) {
+  const guint32 length = 1 + image->width * (image->opaque ? 3 : 4);
+  g_autofree guint32 *change = g_new(guint32, image->width);
+  g_autofree guint8 *line = g_malloc(length + 1), *chunk = g_malloc(CHUNK_BYTES),
+                    *tables = g_malloc(ISAL_DEF_LVL1_DEFAULT);
+  g_autofree struct isal_zstream *stream = g_new(struct isal_zstream, 1);
+  isal_deflate_init(stream);
+  stream->level = 1;
+  stream->level_buf = tables;
+  stream->level_buf_size = ISAL_DEF_LVL1_DEFAULT;
+  stream->gzip_flag = IGZIP_ZLIB;
+  stream->avail_in = 0;
+  for (int y = 0; stream->internal_state.state != ZSTATE_END;) {
+    if (stream->avail_in == 0 && y < image->height) {
+      filter_row(image, y++, change, line);
+      stream->next_in = line;
+      stream->avail_in = length;
+      stream->end_of_stream = y == image->height;
+    }
+    stream->next_out = chunk;
+    stream->avail_out = CHUNK_BYTES;
+    isal_deflate(stream);
+    if (stream->next_out > chunk)
+      png_write_chunk(png, (png_const_bytep) "IDAT", chunk, stream->next_out - chunk);
+  }
+}
+
 void rv_png_append(GString *bytes, const RvPng *image) {
   png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, give_up, NULL);
   png_infop info = png_create_info_struct(png);
@@ -18,8 +64,6 @@ void rv_png_append(GString *bytes, const RvPng *image) {
   png_set_IHDR(png, info, image->width, image->height, 8,
                image->opaque ? PNG_COLOR_TYPE_RGB : PNG_COLOR_TYPE_RGBA, PNG_INTERLACE_NONE,
                PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-  png_set_filter(png, 0, PNG_FILTER_UP);
-  png_set_compression_level(png, 3);
   const png_uint_32 per_metre = (png_uint_32)lround(image->dpi / 0.0254);
   if (per_metre)
     png_set_pHYs(png, info, per_metre, per_metre, PNG_RESOLUTION_METER);
@@ -30,14 +74,7 @@ void rv_png_append(GString *bytes, const RvPng *image) {
                              .text = (char *)image->comment},
                  1);
   png_write_info(png, info);
-  if (image->opaque)
-    png_set_filler(png, 0, PNG_FILLER_AFTER);
-  g_autofree guint32 *row = g_new(guint32, image->width);
-  for (gsize y = 0; y < (gsize)image->height; y++) {
-    for (int x = 0; x < image->width; x++)
-      row[x] = GUINT32_TO_BE(image->pixels[y * image->width + x]);
-    png_write_row(png, (png_const_bytep)row);
-  }
-  png_write_end(png, NULL);
+  write_pixels(png, image);
+  png_write_chunk(png, (png_const_bytep) "IEND", NULL, 0);
   png_destroy_write_struct(&png, &info);
 }

@@ -4,9 +4,9 @@
 #include "api/plot.h"
 
 typedef struct {
-  const RvColour *pixels; /* from the top */
+  const guint32 *pixels; /* from the top: RvColour or, if opaque, 0xRRGGBB as in Cairo */
   int width, height;
-  gboolean opaque;     /* drops the alpha channel */
+  gboolean opaque;
   double dpi;          /* or 0 */
   const char *comment; /* or NULL */
 } RvPng;
