@@ -3,7 +3,7 @@
 #include <isa-l/igzip_lib.h>
 #include <png.h>
 
-enum { CHUNK_BYTES = 1 << 16 };
+enum { CHUNK_BYTES = 1 << 16, SPAN = 128 };
 
 static void append_bytes(png_structp png, png_bytep data, size_t length) {
   g_string_append_len(png_get_io_ptr(png), (const char *)data, (gssize)length);
@@ -15,24 +15,27 @@ static void give_up(G_GNUC_UNUSED png_structp png, png_const_charp message) {
 }
 
 /* A row as PNG stores it: its filter, then each byte less the one above. `line` has a byte spare. */
-static void filter_row(const RvPng *image, gsize y, guint32 *change, guint8 *line) {
+static void filter_row(const RvPng *image, const guint32 *row, const guint32 *above, guint8 *line) {
   const gsize width = image->width, depth = image->opaque ? 3 : 4;
-  const guint8 *row = (const guint8 *)(image->pixels + y * width);
-  memcpy(change, row, width * sizeof *change);
-  const guint8 *above = y ? row - width * sizeof *change : NULL;
-  for (gsize i = 0; above && i < width * sizeof *change; i++)
-    ((guint8 *)change)[i] -= above[i];
+  const guint32 high = 0x80808080; /* set in each byte, so that none borrows from the next */
+  memset(line, 0, 1 + width * depth);
   *line++ = PNG_FILTER_VALUE_UP;
-  for (gsize x = 0; x < width; x++) {
-    const guint32 bytes = GUINT32_TO_BE(change[x] << (4 - depth) * 8);
-    memcpy(line + x * depth, &bytes, sizeof bytes);
+  for (gsize first = 0; first < width; first += SPAN) {
+    const gsize end = MIN(first + SPAN, width);
+    if (memcmp(row + first, above + first, (end - first) * sizeof *row) == 0)
+      continue;
+    for (gsize x = first; x < end; x++) {
+      const guint32 change = ((row[x] | high) - (above[x] & ~high)) ^ (~(row[x] ^ above[x]) & high);
+      const guint32 bytes = GUINT32_TO_BE(change << (4 - depth) * 8);
+      memcpy(line + x * depth, &bytes, sizeof bytes);
+    }
   }
 }
 
 /* With ISA-L, since zlib would take as long as all the rest of a figure. */
 static void write_pixels(png_structp png, const RvPng *image) {
   const guint32 length = 1 + image->width * (image->opaque ? 3 : 4);
-  g_autofree guint32 *change = g_new(guint32, image->width);
+  g_autofree guint32 *blank = g_new0(guint32, image->width);
   g_autofree guint8 *line = g_malloc(length + 1), *chunk = g_malloc(CHUNK_BYTES),
                     *tables = g_malloc(ISAL_DEF_LVL1_DEFAULT);
   g_autofree struct isal_zstream *stream = g_new(struct isal_zstream, 1);
@@ -44,7 +47,8 @@ static void write_pixels(png_structp png, const RvPng *image) {
   stream->avail_in = 0;
   for (int y = 0; stream->internal_state.state != ZSTATE_END;) {
     if (stream->avail_in == 0 && y < image->height) {
-      filter_row(image, y++, change, line);
+      const guint32 *row = image->pixels + (gsize)y * image->width;
+      filter_row(image, row, y++ ? row - image->width : blank, line);
       stream->next_in = line;
       stream->avail_in = length;
       stream->end_of_stream = y == image->height;
