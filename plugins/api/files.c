@@ -31,6 +31,19 @@ static void recode_wide(char **text, gsize *size) {
   *size = length;
 }
 
+/* Drops a byte order mark, and ends each line with a newline alone. */
+static void even_out_lines(char *text) {
+  const char *from = text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0);
+  for (;; *text++ = '\n') {
+    gsize length = strchrnul(from, '\r') - from;
+    text = (char *)memmove(text, from, length) + length;
+    if (!from[length])
+      break;
+    from += length + 1 + (from[length + 1] == '\n');
+  }
+  *text = '\0';
+}
+
 char *rv_read_text(const char *path, gsize limit, GError **error) {
   g_autofree char *text = NULL;
   gsize size = 0;
@@ -40,20 +53,16 @@ char *rv_read_text(const char *path, gsize limit, GError **error) {
 
   const char *invalid = NULL;
   gboolean valid = g_utf8_validate_len(text, size, &invalid);
+  text[invalid - text] = '\0';
+  even_out_lines(text);
+  if (valid)
+    return g_steal_pointer(&text);
   int line = 1;
-  char *to = text;
-  for (const char *from = text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0); from < invalid;
-       from++) {
-    if (from[0] == '\r' && from[1] == '\n')
-      continue;
-    *to = *from == '\r' ? '\n' : *from;
-    line += *to++ == '\n';
-  }
-  *to = '\0';
-  if (!valid)
-    g_set_error(error, RV_ERROR, RV_ERROR_FAILED, "%s:%d: not UTF-8 text; save the file as UTF-8",
-                path, line);
-  return valid ? g_steal_pointer(&text) : NULL;
+  for (const char *at = text; *at; at++)
+    line += *at == '\n';
+  g_set_error(error, RV_ERROR, RV_ERROR_FAILED, "%s:%d: not UTF-8 text; save the file as UTF-8",
+              path, line);
+  return NULL;
 }
 
 const char *rv_explain_blanks(const char *text) {

@@ -13,6 +13,7 @@ typedef struct {
   RvH5 file;
   GError *error;
   GThread *writer; /* or NULL */
+  gsize unflushed;
 } RvH5Stream;
 
 gboolean rv_h5_stream_open(RvH5Stream *stream, const char *target, gboolean overwrite,
@@ -25,7 +26,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RvH5Stream, rv_h5_stream_clear)
 /* For a caller that writes to `file` itself. One takes note of a failure, and the other has the
  * disk start on the bytes just written. */
 void rv_h5_stream_check(RvH5Stream *stream, gboolean done);
-void rv_h5_stream_start_flushing(const RvH5Stream *stream, gsize written);
+void rv_h5_stream_start_flushing(RvH5Stream *stream, gsize written);
 
 /* Adds rows to a dataset, which is made if need be. A width of 0 means one dimension. */
 void rv_h5_stream_append(RvH5Stream *stream, const char *name, RvH5 type, hsize_t rows,

@@ -74,7 +74,7 @@ static gboolean take_numbers(Sheet *sheet, const RvTableRow *row, GError **error
                      sheet->titles[k], cell);
     GArray *values = sheet->columns[k].values;
     if (sheet->rows == values->len)
-      g_array_set_size(values, 2 * sheet->rows + 1);
+      g_array_set_size(values, MAX(2 * sheet->rows, 1));
     g_array_index(values, double, sheet->rows) = value * sheet->columns[k].scale;
   }
   sheet->rows++;
@@ -140,7 +140,7 @@ RvNumbers rv_read_column(RvSpec *spec, const RvYaml *file, const char *column, g
   }
   if (!numbers.values && required) {
     rv_complain(RV_AT(file), "%s has no column '%s'", file->text, column);
-    numbers.values = rv_spec_new_array(spec, sizeof(double));
+    numbers.values = rv_spec_new_array(spec, sizeof(double), 0);
   }
   return numbers;
 }

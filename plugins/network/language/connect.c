@@ -2,6 +2,7 @@
 #include "reader.h"
 
 #include "api/order.h"
+#include "compute/host.h"
 
 /* Half the spacing of uniform draws. A draw of 0 must not pass for a chance far smaller. */
 #define LEAST_DRAW 0x1p-32
@@ -30,7 +31,7 @@ static void read_pairs(RvWiring *wiring, const RvYaml *node) {
 }
 
 static void pair_off(RvWiring *wiring) {
-  GArray *indices = rv_spec_new_array(wiring->group.spec, sizeof(gint32));
+  GArray *indices = rv_spec_new_array(wiring->group.spec, sizeof(gint32), 0);
   for (gint32 k = 0; k < MIN(wiring->source.count, wiring->target.count); k++)
     g_array_append_val(indices, k);
   wiring->sources = wiring->targets = indices;
@@ -94,7 +95,7 @@ void rv_read_connect(RvWiring *wiring, const RvYaml *node) {
 
 static GArray *reorder(RvSpec *spec, GArray *values, const guint32 *order) {
   guint size = g_array_get_element_size(values);
-  GArray *result = g_array_set_size(rv_spec_new_array(spec, size), values->len);
+  GArray *result = rv_spec_new_array(spec, size, values->len);
   for (guint k = 0; size == sizeof(double) && k < values->len; k++)
     g_array_index(result, double, k) = g_array_index(values, double, order[k]);
   for (guint k = 0; size == sizeof(gint32) && k < values->len; k++)
@@ -108,7 +109,7 @@ static void sort_pairs(RvWiring *wiring) {
   guint count = wiring->sources->len;
   g_auto(RvBuckets) by_target =
       rv_buckets_new((const gint32 *)wiring->targets->data, count, wiring->target.count);
-  g_autofree gint32 *sources = g_new(gint32, count);
+  g_autofree gint32 *sources = rv_new_large(gint32, count);
   for (guint k = 0; k < count; k++)
     sources[k] = g_array_index(wiring->sources, gint32, by_target.members[k]);
   g_auto(RvBuckets) by_source = rv_buckets_new(sources, count, wiring->source.count);

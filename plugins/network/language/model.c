@@ -1,6 +1,8 @@
 /* The top of a model file. A second YAML document, if there is one, describes one run of it. */
 #include "reader.h"
 
+#include "compute/host.h"
+
 #define FORMAT_VERSION "1"
 #define DEFAULT_DT 1e-4
 
@@ -10,8 +12,9 @@ void rv_read_entries(RvSpec *spec, const RvYaml *map,
     read(spec, map->keys->pdata[k], map->items->pdata[k]);
 }
 
-GArray *rv_spec_new_array(RvSpec *spec, guint element_size) {
-  GArray *array = g_array_new(FALSE, TRUE, element_size);
+GArray *rv_spec_new_array(RvSpec *spec, guint element_size, guint length) {
+  GArray *array = g_array_set_size(g_array_new(FALSE, FALSE, element_size), length);
+  rv_prefer_huge_pages(array->data, (gsize)length * element_size);
   g_ptr_array_add(spec->numbers, array);
   return array;
 }

@@ -187,7 +187,8 @@ void rv_spec_free(RvSpec *spec);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RvSpec, rv_spec_free)
 /* Hands over the first complaint, if there was one. */
 gboolean rv_spec_check(RvSpec *spec, GError **error);
-GArray *rv_spec_new_array(RvSpec *spec, guint element_size);
+/* The spec owns it. Its entries are not yet set. */
+GArray *rv_spec_new_array(RvSpec *spec, guint element_size, guint length);
 void rv_spec_note(RvSpec *spec, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 RvParameter *rv_spec_find_parameter(RvSpec *spec, const char *name);

@@ -42,9 +42,9 @@ static RvNumbers apply_unit(RvSpec *spec, RvNumbers numbers, const RvYaml *node)
     return numbers;
   if (!rv_dimension_equal(numbers.dimension, RV_PURE))
     rv_complain(RV_AT(unit), "these numbers have a unit already");
-  RvNumbers scaled = {rv_spec_new_array(spec, sizeof(double)), .has_unit = TRUE};
+  RvNumbers scaled = {rv_spec_new_array(spec, sizeof(double), numbers.values->len),
+                      .has_unit = TRUE};
   double scale = read_item(spec, unit, &scaled.dimension);
-  g_array_set_size(scaled.values, numbers.values->len);
   for (guint k = 0; k < numbers.values->len; k++)
     g_array_index(scaled.values, double, k) = scale * g_array_index(numbers.values, double, k);
   return scaled;
@@ -55,7 +55,7 @@ static RvNumbers read_flat(RvSpec *spec, const RvYaml *node, const char *default
   const RvYaml *column = rv_yaml_get(node, "column");
   if (file)
     return rv_read_column(spec, file, column ? column->text : default_column, TRUE);
-  RvNumbers numbers = {.values = rv_spec_new_array(spec, sizeof(double))};
+  RvNumbers numbers = {.values = rv_spec_new_array(spec, sizeof(double), 0)};
   append_items(spec, &numbers, node->kind == RV_YAML_MAP ? rv_yaml_require(node, "values") : node);
   return numbers;
 }
@@ -81,12 +81,12 @@ RvPlace rv_item_place(const RvYaml *node, guint index) {
 
 GArray *rv_expect_indices(RvSpec *spec, RvNumbers numbers, int count, const RvYaml *node) {
   GArray *values = rv_expect_numbers(spec, numbers, RV_PURE, node, "an index");
-  GArray *indices = g_array_set_size(rv_spec_new_array(spec, sizeof(gint32)), values->len);
+  GArray *indices = rv_spec_new_array(spec, sizeof(gint32), values->len);
   for (guint k = 0; k < values->len; k++) {
     double value = g_array_index(values, double, k);
-    if (value >= 0 && value < count && value == floor(value))
-      g_array_index(indices, gint32, k) = (gint32)value;
-    else
+    gint32 index = g_array_index(indices, gint32, k) =
+        value >= 0 && value < count ? (gint32)value : 0;
+    if (index != value || !count)
       rv_complain(rv_item_place(node, k),
                   "index %.10g (entry %u) is out of range: it must be a whole number from 0 to %d",
                   value, k + 1, count - 1);
@@ -95,7 +95,7 @@ GArray *rv_expect_indices(RvSpec *spec, RvNumbers numbers, int count, const RvYa
 }
 
 static RvNumbers read_rows(RvSpec *spec, const RvYaml *rows, int *columns) {
-  RvNumbers numbers = {.values = rv_spec_new_array(spec, sizeof(double))};
+  RvNumbers numbers = {.values = rv_spec_new_array(spec, sizeof(double), 0)};
   *columns = (int)MAX(rv_yaml_items(rows->items->pdata[0])->len, 1);
   RV_EACH (RvYaml, row, rows->items) {
     append_items(spec, &numbers, row);

@@ -11,7 +11,7 @@ static int compare_spikes(gconstpointer first, gconstpointer second) {
 
 static void read_listed_spikes(RvCells *cells, const RvYaml *node) {
   RvSpec *spec = cells->group.spec;
-  cells->listed = rv_spec_new_array(spec, sizeof(RvSpike));
+  cells->listed = rv_spec_new_array(spec, sizeof(RvSpike), 0);
   if (!rv_yaml_check_map(node, RV_WORDS("i", "t", "file")))
     return;
   const RvYaml *file = rv_yaml_get(node, "file");

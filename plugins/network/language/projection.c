@@ -54,7 +54,7 @@ static void read_file_values(RvWiring *wiring) {
 }
 
 static GArray *delays_in_steps(RvSpec *spec, const GArray *delays, const RvYaml *node) {
-  GArray *steps = g_array_set_size(rv_spec_new_array(spec, sizeof(double)), delays->len);
+  GArray *steps = rv_spec_new_array(spec, sizeof(double), delays->len);
   for (guint k = 0; k < delays->len; k++) {
     double delay = g_array_index(delays, double, k);
     if (!(delay >= 0 && delay / spec->dt <= RV_DELAY_LIMIT))

@@ -50,6 +50,8 @@ static void list_stored(RvEngine *self, const RvWiringState *state, Tile tile, G
   rv_buffer_read(self->device, state->offsets, tile.first_row * parts * sizeof *starts, starts,
                  entries * sizeof *starts);
   gboolean whole = tile.end_column - tile.first_column == state->wiring->target.count;
+  /* Makes room, which spares copying as they grow. */
+  g_array_set_size(g_array_set_size(synapses, whole ? starts[entries - 1] - starts[0] : 0), 0);
   for (Tile rows = tile; rows.first_row < tile.end_row; rows.first_row = rows.end_row) {
     const gint32 *start = starts + (rows.first_row - tile.first_row) * parts;
     int left = whole ? tile.end_row - rows.first_row : 1;

@@ -3,7 +3,9 @@
 #include "api/memory.h"
 
 /* Synapses that are listed at a time. */
-#define BLOCK 150000
+#define BLOCK 120000
+/* Rows. The disk starts on some while the next are copied. */
+#define WRITTEN_AT_ONCE (1U << 18)
 
 static void append(RvH5Stream *stream, const char *group, const char *name, RvH5 type, gsize rows,
                    gsize width, const void *values) {
@@ -52,57 +54,81 @@ static WeightUnit choose_weight_unit(const char *unit) {
   return (WeightUnit){unit, unit ? unit : "", 1};
 }
 
-/* The columns of some edges, in one allocation. */
+/* A projection's edges. Their two ends are kept, for the indices. */
+typedef struct {
+  const char *group;
+  const RvProjection *projection;
+  GArray *sources, *targets; /* guint32 */
+} Edges;
+
 typedef struct {
   const char *group;
   gsize count;
-  guint64 *sources, *targets;
-  double *weights, *delays;
-  guint32 *numbers;
+  double values[]; /* the weights, and then the delays */
 } Block;
-
-static Block *new_block(const char *group, gsize count) {
-  Block *block = g_malloc(sizeof *block + count * (4 * sizeof(double) + sizeof(guint32)));
-  guint64 *ids = (guint64 *)(block + 1);
-  double *values = (double *)(ids + 2 * count);
-  *block = (Block){
-      group, count, ids, ids + count, values, values + count, (guint32 *)(values + 2 * count)};
-  return block;
-}
 
 static void write_block(RvH5Stream *stream, gpointer data) {
   g_autofree Block *block = data;
-  const char *group = block->group;
-  append(stream, group, "source_node_id", H5T_NATIVE_UINT64, block->count, 0, block->sources);
-  append(stream, group, "target_node_id", H5T_NATIVE_UINT64, block->count, 0, block->targets);
-  append(stream, group, "edge_group_index", H5T_NATIVE_UINT32, block->count, 0, block->numbers);
-  append(stream, group, "0/syn_weight", H5T_NATIVE_DOUBLE, block->count, 0, block->weights);
-  append(stream, group, "0/delay", H5T_NATIVE_DOUBLE, block->count, 0, block->delays);
+  append(stream, block->group, "0/syn_weight", H5T_NATIVE_DOUBLE, block->count, 0, block->values);
+  append(stream, block->group, "0/delay", H5T_NATIVE_DOUBLE, block->count, 0,
+         block->values + block->count);
 }
 
-/* `ends` gathers the source and target of each edge, for the indices. */
-static Block *list_block(const Export *export, const char *group, int index, int first, int rows,
-                         GArray *ends[2]) {
-  const RvProjection *projection =
-      &g_array_index(export->network->projections, RvProjection, index);
-  g_autoptr(GArray) synapses =
-      rv_network_list_synapses(export->network, index, first, rows, 0, projection->target_count);
-  if (export->saved && projection->plastic)
-    rv_activity_apply_weights(export->saved, projection, synapses);
-  const double per_si = choose_weight_unit(projection->weight_unit).per_si;
-  const guint listed = ends[0]->len, count = synapses->len;
-  guint32 *sources = (guint32 *)g_array_set_size(ends[0], listed + count)->data;
-  guint32 *targets = (guint32 *)g_array_set_size(ends[1], listed + count)->data;
-  Block *block = new_block(group, count);
+static Block *take_block(const Edges *edges, const GArray *synapses) {
+  const RvProjection projection = *edges->projection;
+  const double per_si = choose_weight_unit(projection.weight_unit).per_si;
+  const guint listed = edges->sources->len, count = synapses->len;
+  guint32 *sources = (guint32 *)g_array_set_size(edges->sources, listed + count)->data;
+  guint32 *targets = (guint32 *)g_array_set_size(edges->targets, listed + count)->data;
+  Block *block = g_malloc(sizeof *block + 2 * sizeof(double) * count);
+  *block = (Block){edges->group, count};
   for (guint k = 0; k < count; k++) {
     const RvSynapse *synapse = &g_array_index(synapses, RvSynapse, k);
-    block->sources[k] = sources[listed + k] = projection->source_first + synapse->source;
-    block->targets[k] = targets[listed + k] = projection->target_first + synapse->target;
-    block->weights[k] = synapse->weight * per_si;
-    block->delays[k] = synapse->delay * 1e3;
-    block->numbers[k] = listed + k;
+    sources[listed + k] = projection.source_first + synapse->source;
+    targets[listed + k] = projection.target_first + synapse->target;
+    block->values[k] = synapse->weight * per_si;
+    block->values[count + k] = synapse->delay * 1e3;
   }
   return block;
+}
+
+static void list_edges(const Export *export, const Edges *edges, int index) {
+  const RvProjection *projection = edges->projection;
+  const RvActivity *saved = projection->plastic ? export->saved : NULL;
+  if (saved && saved->end_step && !rv_activity_find_weights(saved, projection->name))
+    rv_job_note(export->job,
+                "'%s' has its first weights, since the file holds no later ones to export.",
+                projection->name);
+  int rows = MAX(projection->source_count / (int)(1 + projection->synapses / BLOCK), 1), first = 0;
+  gboolean writable;
+  do {
+    g_autoptr(GArray) synapses =
+        rv_network_list_synapses(export->network, index, first, rows, 0, projection->target_count);
+    if (saved)
+      rv_activity_apply_weights(saved, projection, synapses);
+    writable = rv_h5_stream_defer(export->stream, write_block, take_block(edges, synapses));
+    first += rows;
+    rv_job_progress(export->job, "Listing synapses",
+                    (index + MIN(1, (double)first / MAX(projection->source_count, 1))) /
+                        export->network->projections->len);
+  } while (first < projection->source_count && writable && !rv_job_is_cancelled(export->job));
+}
+
+static void write_ends(RvH5Stream *stream, gpointer data) {
+  const Edges *edges = data;
+  g_autofree guint32 *numbers = g_new(guint32, WRITTEN_AT_ONCE);
+  guint first = 0;
+  do {
+    const guint count = MIN(edges->sources->len - first, WRITTEN_AT_ONCE);
+    for (guint k = 0; k < count; k++)
+      numbers[k] = first + k;
+    append(stream, edges->group, "edge_group_index", H5T_NATIVE_UINT32, count, 0, numbers);
+    append(stream, edges->group, "source_node_id", H5T_NATIVE_UINT32, count, 0,
+           &g_array_index(edges->sources, guint32, first));
+    append(stream, edges->group, "target_node_id", H5T_NATIVE_UINT32, count, 0,
+           &g_array_index(edges->targets, guint32, first));
+    first += count;
+  } while (first < edges->sources->len);
 }
 
 typedef struct {
@@ -111,85 +137,72 @@ typedef struct {
 
 /* Each node's runs of consecutive edges. */
 typedef struct {
-  const GArray *ends;
-  int nodes;
+  guint32 nodes, count;
   Range *by_node, *runs;
-  guint32 run_count;
 } Index;
 
 /* A counting sort. */
-static void build_index(gpointer indices, int which, int thread) {
-  Index *index = (Index *)indices + which;
-  const guint32 *node = (const guint32 *)index->ends->data, count = index->ends->len;
-  Range *by_node = index->by_node = g_new0(Range, index->nodes);
-  for (guint32 k = 0; k < count; k++)
+static Index build_index(const GArray *ends, guint32 nodes) {
+  const guint32 *node = (const guint32 *)ends->data, edges = ends->len;
+  Range *by_node = g_new0(Range, nodes);
+  guint32 count = 0;
+  for (guint32 k = 0; k < edges; k++)
     if (k == 0 || node[k] != node[k - 1])
       by_node[node[k]].end++;
-  for (int n = 0; n < index->nodes; n++) {
-    index->run_count += by_node[n].end;
-    by_node[n].first = by_node[n].end = index->run_count - by_node[n].end;
+  for (guint32 n = 0; n < nodes; n++) {
+    count += by_node[n].end;
+    by_node[n].first = by_node[n].end = count - by_node[n].end;
   }
-  Range *runs = index->runs = rv_new_large(Range, index->run_count + 1);
-  for (guint32 first = 0, end = 1; first < count; first = end++) {
-    while (end < count && node[end] == node[first])
+  Range *runs = rv_new_large(Range, count + 1);
+  for (guint32 first = 0, end = 1; first < edges; first = end++) {
+    while (end < edges && node[end] == node[first])
       end++;
     Range *run = runs + by_node[node[first]].end++;
     *run = (Range){first, end};
     __builtin_prefetch(run + 8, 1); /* the processor cannot follow so many streams itself */
   }
+  return (Index){nodes, count, by_node, runs};
 }
 
-static void write_indices(const Export *export, const char *group, Index indices[2]) {
-  static const char *const names[] = {"source_to_target", "target_to_source"};
-  rv_parallel_for(export->job->device, 2, build_index, indices);
-  rv_h5_stream_wait(export->stream);
-  for (int k = 0; k < 2; k++) {
-    g_autofree Range *by_node = indices[k].by_node, *runs = indices[k].runs;
-    g_autofree char *folder = g_strjoin("/", group, "indices", names[k], NULL);
-    append(export->stream, folder, "node_id_to_ranges", H5T_NATIVE_UINT32, indices[k].nodes, 2,
-           by_node);
-    append(export->stream, folder, "range_to_edge_id", H5T_NATIVE_UINT32, indices[k].run_count, 2,
-           runs);
-  }
+/* Frees it too. */
+static void write_index(RvH5Stream *stream, const char *group, const char *name, Index index) {
+  g_autofree Range *by_node = index.by_node, *runs = index.runs;
+  g_autofree char *folder = g_strjoin("/", group, "indices", name, NULL);
+  append(stream, folder, "node_id_to_ranges", H5T_NATIVE_UINT32, index.nodes, 2, by_node);
+  guint32 first = 0;
+  do
+    append(stream, folder, "range_to_edge_id", H5T_NATIVE_UINT32,
+           MIN(index.count - first, WRITTEN_AT_ONCE), 2, runs + first);
+  while ((first += WRITTEN_AT_ONCE) < index.count);
 }
 
 static GArray *new_ends(const RvProjection *projection) {
-  guint room = (guint)((double)projection->synapses * 1.01); /* for an estimate that falls short */
+  guint room =
+      1 + (guint)((double)projection->synapses * 1.01); /* their number may be an estimate */
   GArray *ends = g_array_sized_new(FALSE, FALSE, sizeof(guint32), room);
   rv_prefer_huge_pages(ends->data, room * sizeof(guint32));
   return ends;
 }
 
 void export_edges(const Export *export, const char *group, int index) {
+  RvH5Stream *stream = export->stream;
   const RvProjection *projection =
       &g_array_index(export->network->projections, RvProjection, index);
-  const RvPopulation *populations = (const RvPopulation *)export->network->populations->data;
-  if (export->saved && export->saved->end_step && projection->plastic &&
-      !rv_activity_find_weights(export->saved, projection->name))
-    rv_job_note(export->job,
-                "The weights of '%s' are those at the start, since the run's last are not at hand.",
-                projection->name);
+  const RvPopulation *from =
+      &g_array_index(export->network->populations, RvPopulation, projection->source);
+  const RvPopulation *to =
+      &g_array_index(export->network->populations, RvPopulation, projection->target);
   g_autoptr(GArray) sources = new_ends(projection), targets = new_ends(projection);
-  int rows = MAX(projection->source_count / (int)(1 + projection->synapses / BLOCK), 1), first = 0;
-  gboolean writable;
-  do {
-    writable = rv_h5_stream_defer(
-        export->stream, write_block,
-        list_block(export, group, index, first, rows, (GArray *[]){sources, targets}));
-    first += rows;
-    rv_job_progress(export->job, "Listing synapses",
-                    (index + MIN(1, (double)first / MAX(projection->source_count, 1))) /
-                        export->network->projections->len);
-  } while (first < projection->source_count && writable && !rv_job_is_cancelled(export->job));
-  write_indices(export, group,
-                (Index[]){{sources, populations[projection->source].size},
-                          {targets, populations[projection->target].size}});
-  RvH5Stream *stream = export->stream;
+  Edges edges = {group, projection, sources, targets};
+  list_edges(export, &edges, index);
+  rv_h5_stream_defer(stream, write_ends, &edges);
+  Index by_source = build_index(sources, from->size), by_target = build_index(targets, to->size);
+  rv_h5_stream_wait(stream);
+  write_index(stream, group, "source_to_target", by_source);
+  write_index(stream, group, "target_to_source", by_target);
   set_membership(stream, group, "edge", index, sources->len);
-  set_text(stream, group, "source_node_id", "node_population",
-           populations[projection->source].name);
-  set_text(stream, group, "target_node_id", "node_population",
-           populations[projection->target].name);
+  set_text(stream, group, "source_node_id", "node_population", from->name);
+  set_text(stream, group, "target_node_id", "node_population", to->name);
   set_text(stream, group, "0/syn_weight", "units",
            choose_weight_unit(projection->weight_unit).symbol);
   set_text(stream, group, "0/delay", "units", "ms");

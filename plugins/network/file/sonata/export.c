@@ -6,7 +6,7 @@
 
 #define CIRCUIT "circuit_config.json"
 /* With both indices. */
-#define BYTES_PER_EDGE 48
+#define BYTES_PER_EDGE 40
 #define MEMORY_PER_EDGE 16
 
 typedef struct {
