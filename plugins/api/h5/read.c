@@ -3,6 +3,7 @@
 #include "api/folder.h"
 #include "api/memory.h"
 
+#include <glib/gstdio.h>
 #include <math.h>
 
 #define MAX_TEXT_BYTES (256 << 20)
@@ -36,7 +37,9 @@ RvH5 rv_h5_open(const char *path, GError **error) {
   g_auto(RvH5) access = H5Pcreate(H5P_FILE_ACCESS);
   H5Pset_file_locking(access, FALSE, TRUE);
   RvH5 file = H5Fopen(path, H5F_ACC_RDONLY, access);
-  if (file < 0)
+  if (file < 0 && g_access(path, R_OK) != 0)
+    rv_fail_errno(error, path);
+  else if (file < 0)
     rv_h5_fail(error, path, "not a readable HDF5 file");
   return file;
 }
