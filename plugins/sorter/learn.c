@@ -10,7 +10,9 @@
 #include "match.h"
 #include "matcher.h"
 #include "numeric.h"
+#include "overlap.h"
 #include "settings.h"
+#include "strays.h"
 
 /* How much of a recording each round looks at. The first needs to find only the common units. */
 static const double round_seconds[] = {15, 90, 300};
@@ -182,17 +184,27 @@ static gboolean drop_redundant(const RvStream *stream, GArray *templates) {
   return dropped;
 }
 
+/* A large cluster is kept however weak. If it is the background, weak units are spared that. */
+static gboolean is_worth_matching(const RvStream *stream, const RvMean *mean,
+                                  const GPtrArray *cluster) {
+  float least_energy = rv_square(rv_setting(stream->job, RV_SET_THRESHOLD) + THRESHOLD_MARGIN);
+  return mean->count >= FEW_SPIKES ||
+         (mean->count >= RV_LEAST_SPIKES && mean->energy >= least_energy &&
+          rv_are_alike(stream, cluster));
+}
+
 static GArray *make_templates(const Round *round, const GPtrArray *clusters) {
   g_autofree RvTemplate *all = g_new(RvTemplate, clusters->len);
   Averaging work = {round, clusters, all};
   rv_parallel_for(round->stream->job->device, (int)clusters->len, make_template, &work);
-  float least_energy =
-      rv_square(rv_setting(round->stream->job, RV_SET_THRESHOLD) + THRESHOLD_MARGIN);
   GArray *templates = g_array_new(FALSE, FALSE, sizeof(RvTemplate));
+  g_autoptr(GPtrArray) members = g_ptr_array_new();
   for (guint i = 0; i < clusters->len; i++)
-    if (all[i].mean.count >= RV_LEAST_SPIKES && all[i].mean.energy >= least_energy &&
-        (all[i].mean.count >= FEW_SPIKES || rv_are_alike(round->stream, clusters->pdata[i])))
+    if (is_worth_matching(round->stream, &all[i].mean, clusters->pdata[i])) {
       g_array_append_val(templates, all[i]);
+      g_ptr_array_add(members, clusters->pdata[i]);
+    }
+  rv_drop_strays(round->stream, templates, members);
   g_array_sort(templates, by_falling_rate);
   while (drop_redundant(round->stream, templates))
     continue;
@@ -240,7 +252,10 @@ GVariant *rv_learn(RvStream *stream, GError **error) {
       return NULL;
     g_array_unref(templates);
     templates = next;
-    if (number + 1 < ROUNDS && !rv_show_glimpse(stream, templates, error))
+    if (number + 1 == ROUNDS)
+      break;
+    rv_align_twins(stream, templates);
+    if (!rv_show_glimpse(stream, templates, error))
       return NULL;
   }
   if (!rv_job_check(stream->job, error))

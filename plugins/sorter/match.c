@@ -13,6 +13,8 @@
 #define SPIKES_PER_WAVEFORM 150
 /* Both chunks report a spike on their border, so that neither can leave it to the other. */
 #define BORDER_TICKS (2 * RV_TICKS)
+/* Nine in ten of the spikes that are fitted to noise gain less. */
+#define FAINT_GAIN 5.0F
 #define SHADOW_TICKS (5 * RV_TICKS)
 #define SHADOW_RATIO 2.0F
 #define SHADOW_UM 500.0F
@@ -137,6 +139,7 @@ static RvFound *describe_spikes(const Matching *work, RvChunk *chunk, const GArr
     spikes[i] = (RvFound){
         .time = rv_chunk_time(chunk, event->tick),
         .unit = event->unit,
+        .faint = event->gain < FAINT_GAIN,
         .amplitude = free_amplitude(work, event, features + i * count_features(work->stream)),
         .position = {place.x, place.y + rv_chunk_get_shift(chunk, place)}};
   }

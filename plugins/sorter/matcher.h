@@ -45,6 +45,16 @@ void rv_release_spikes(const RvMatcher *matcher, RvChunk *chunk, GArray *events,
  * template yet gets explained. */
 void rv_release_coincident(const RvMatcher *matcher, RvChunk *chunk, GArray *events);
 
+/* Waveforms that are to be explained are laid out in a chunk, each in a berth of its own. */
+#define RV_BERTH_ROWS 96
+#define RV_BERTHS (RV_ROWS / RV_BERTH_ROWS - 2)
+
+static inline int rv_berth_get_tick(int berth) {
+  return ((berth + 1) * RV_BERTH_ROWS + 40) * RV_TICKS;
+}
+
+static inline int rv_berth_at(int tick) { return tick / RV_TICKS / RV_BERTH_ROWS - 1; }
+
 typedef struct {
   int parts;       /* how many templates were used */
   float amplitude; /* the sum of theirs */

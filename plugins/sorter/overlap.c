@@ -2,8 +2,13 @@
 
 #include "numeric.h"
 
+#define LEAST_TWIN_ROWS 2
+#define MOST_TWIN_ROWS 10
+#define TWIN_LIKENESS 0.95F
+#define TWIN_UM 90.0F
 /* In rows: enough to interpolate half a row beyond the lags that are asked for. */
-#define REACH (RV_EXPOSURE_LAGS / RV_TICKS / 2 + RV_RUN / 2 + 1)
+#define REACH (MOST_TWIN_ROWS + RV_RUN / 2 + 1)
+G_STATIC_ASSERT(RV_EXPOSURE_LAGS <= 2 * MOST_TWIN_ROWS * RV_TICKS);
 #define LAGS (2 * REACH + 1)
 /* Less is within the error of the means. */
 #define LEAST_EXPOSED 0.03F
@@ -64,5 +69,41 @@ void rv_measure_exposure(const RvShifts *shifts, const RvLayout *layout, const R
     float taken = rv_square(interpolate(shifts, products, lag)) / (host->energy + stiffness) +
                   rv_square(on_slope) / slope_energy;
     exposed[i] = MAX(1 - taken / guest->energy, LEAST_EXPOSED);
+  }
+}
+
+/* How alike two means can be made, and by how many ticks the second must be late for that. */
+static float find_best_lag(const RvShifts *shifts, const RvLayout *layout, const RvMean *a,
+                           const RvMean *b, int *ticks) {
+  float products[LAGS];
+  correlate(shifts, layout, a, b, products);
+  float best = 0;
+  for (int lag = -MOST_TWIN_ROWS * RV_TICKS; lag <= MOST_TWIN_ROWS * RV_TICKS; lag++) {
+    float product = interpolate(shifts, products, lag);
+    if (product > best)
+      best = product, *ticks = lag;
+  }
+  return best / sqrtf(a->energy * b->energy);
+}
+
+void rv_align_twins(const RvStream *stream, GArray *templates) {
+  const RvLayout *layout = stream->layout;
+  RvTemplate *list = (RvTemplate *)templates->data;
+  g_autofree RvShifts *shifts = rv_shifts_new(stream->calibration);
+  for (guint own = 1; own < templates->len; own++) {
+    const RvMean *mean = &list[own].mean;
+    float best = TWIN_LIKENESS;
+    int best_ticks = 0;
+    for (guint other = 0; other < own; other++) {
+      if (rv_distance(layout->sections[mean->section].centre,
+                      layout->sections[list[other].mean.section].centre) > TWIN_UM)
+        continue;
+      int ticks = 0;
+      float likeness = find_best_lag(shifts, layout, &list[other].mean, mean, &ticks);
+      if (likeness > best)
+        best = likeness, best_ticks = ticks;
+    }
+    if (ABS(best_ticks) > LEAST_TWIN_ROWS * RV_TICKS)
+      rv_template_advance(&list[own], stream->calibration, (float)-best_ticks / RV_TICKS);
   }
 }

@@ -12,3 +12,7 @@ RvShifts *rv_shifts_new(const RvCalibration *calibration);
  * changed its size and time to take up what it can. `stiffness` is that of its size. */
 void rv_measure_exposure(const RvShifts *shifts, const RvLayout *layout, const RvMean *host,
                          const RvMean *guest, float stiffness, float exposed[RV_EXPOSURE_LAGS]);
+
+/* A waveform with two large lobes may be aligned on either, and its spikes would then make two
+ * clusters for good. This aligns each template as the likest of those before it, if any is like. */
+void rv_align_twins(const RvStream *stream, GArray *templates);

@@ -15,9 +15,7 @@
 /* The filters blank both ends, and less would leave no room for a spike. */
 #define LEAST_ROWS (2 * RV_WINDOW)
 /* Changes with what the stages give, so that none kept by an earlier build is mixed in. */
-#define STAGE_REVISION "2"
-/* Calibration holds at least this many signals of a chunk. */
-#define LEAST_SIGNALS 6
+#define STAGE_REVISION "3"
 
 typedef struct {
   RvChain *chain;
@@ -66,7 +64,7 @@ static gboolean begin(Sort *sort, RvJob *job, RvRecording *recording, GError **e
         error, "%s: the stream \"%s\" is sampled at %g Hz, and sorting spikes takes %d to %d Hz",
         recording->path, recording->name, recording->rate, LEAST_RATE_HZ, MOST_RATE_HZ);
   double signal_bytes = (double)sizeof(float[RV_PITCH]) * recording->channel_count;
-  if (!rv_require_memory(recording->path, "sorting it", LEAST_SIGNALS * signal_bytes, error))
+  if (!rv_require_memory(recording->path, "sorting it", RV_SIGNALS_PER_CHUNK * signal_bytes, error))
     return FALSE;
   g_autofree char *fingerprint = rv_recording_get_fingerprint(recording, error);
   if (!fingerprint)

@@ -15,10 +15,6 @@
 #define ROWS_BEFORE (RV_BEFORE + 3 * RV_RUN / 2)
 #define ROWS_AFTER (RV_WINDOW - RV_BEFORE + 2 * RV_RUN)
 
-/* Templates that are to be explained are laid out in a chunk, each in a berth of its own. */
-#define BERTH_ROWS 96
-#define BERTHS (RV_ROWS / BERTH_ROWS - 2)
-
 typedef struct {
   const RvMatcher *matcher;
   RvChunk *chunk;
@@ -34,8 +30,9 @@ static RvEvent *event_at(const Pursuit *pursuit, guint index) {
 
 static void queue(Pursuit *pursuit, guint event) {
   int row = event_at(pursuit, event)->tick / RV_TICKS;
-  RvTask task = {(gint32)event, pursuit->explained < 0 ? pursuit->matcher->count
-                                                       : pursuit->explained + row / BERTH_ROWS - 1};
+  RvTask task = {(gint32)event, pursuit->explained < 0
+                                    ? pursuit->matcher->count
+                                    : pursuit->explained + rv_berth_at(row * RV_TICKS)};
   if (row >= ROWS_BEFORE && row < RV_ROWS - ROWS_AFTER)
     g_array_append_val(pursuit->tasks, task);
 }
@@ -239,11 +236,11 @@ static void explain_berths(gpointer data, int index, int thread) {
   rv_chunk_silence(chunk);
   g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(RvTask));
   g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(RvEvent));
-  Pursuit pursuit = {matcher,        chunk,  rv_matcher_expand(matcher, chunk, FALSE),
-                     index * BERTHS, events, tasks};
-  for (int berth = 0, unit = pursuit.explained; berth < BERTHS && unit < matcher->count;
+  Pursuit pursuit = {matcher,           chunk,  rv_matcher_expand(matcher, chunk, FALSE),
+                     index * RV_BERTHS, events, tasks};
+  for (int berth = 0, unit = pursuit.explained; berth < RV_BERTHS && unit < matcher->count;
        berth++, unit++) {
-    RvEvent event = {.tick = ((berth + 1) * BERTH_ROWS + 40) * RV_TICKS,
+    RvEvent event = {.tick = rv_berth_get_tick(berth),
                      .unit = unit,
                      .seed = unit,
                      .section = matcher->templates[unit].mean.section,
@@ -257,7 +254,7 @@ static void explain_berths(gpointer data, int index, int thread) {
 
   RvExplanation *explanations = work->explanations + pursuit.explained;
   for (guint i = 0; i < events->len; i++) {
-    guint berth = event_at(&pursuit, i)->tick / RV_TICKS / BERTH_ROWS - 1;
+    guint berth = rv_berth_at(event_at(&pursuit, i)->tick);
     if (berth >= berths->len)
       continue;
     RvExplanation *explanation = &explanations[berth];
@@ -281,6 +278,6 @@ static void explain_berths(gpointer data, int index, int thread) {
 RvExplanation *rv_explain_templates(const RvStream *stream, const GArray *templates) {
   g_autoptr(RvMatcher) matcher = rv_matcher_new(stream, templates, TRUE);
   Explaining work = {matcher, g_new0(RvExplanation, matcher->count)};
-  rv_parallel_for(stream->job->device, RV_GROUPS(matcher->count, BERTHS), explain_berths, &work);
+  rv_parallel_for(stream->job->device, RV_GROUPS(matcher->count, RV_BERTHS), explain_berths, &work);
   return work.explanations;
 }

@@ -17,7 +17,7 @@
 /* A template on its way to being saved. */
 typedef struct {
   float delay; /* from a spike's tick to its peak, in samples */
-  gint64 count, shadowed, latest;
+  gint64 count, faint, shadowed, latest;
   double amplitude_sum;
   int number; /* among the saved templates, or -1 */
   float peak; /* of a spike whose amplitude is 1 */
@@ -150,17 +150,19 @@ static void count_spikes(const GArray *found, const guint32 *order, double least
       continue;
     }
     unit->count++;
+    unit->faint += spike->faint;
     unit->shadowed += spike->shadowed;
     unit->amplitude_sum += spike->amplitude;
     unit->latest = times[order[i]];
   }
 }
 
-/* A template that has found next to nothing was a few outliers. One that is nearly always shadowed
- * is the far field of larger units, as whitening or the reference have spread it. */
+/* A template that has found next to nothing was a few outliers. One whose spikes are mostly faint
+ * was learnt from noise. One that is nearly always shadowed is the far field of larger units, as
+ * whitening or the reference have spread it. */
 static gboolean is_unit(const Saved *saved, const RvTally *tally) {
   return saved->count >= RV_LEAST_SPIKES && tally->averaged > 0 &&
-         4 * saved->shadowed < 3 * saved->count;
+         2 * saved->faint <= saved->count && 4 * saved->shadowed < 3 * saved->count;
 }
 
 /* Numbers them along the probe. */

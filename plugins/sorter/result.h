@@ -8,7 +8,8 @@
 
 typedef struct {
   double time; /* in rows */
-  guint unit : 31;
+  guint unit : 30;
+  guint faint : 1;    /* whether it only just paid its way, as noise does */
   guint shadowed : 1; /* whether it is at the very time of a much larger spike */
   float amplitude;
   float position[2];

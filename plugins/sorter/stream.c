@@ -12,8 +12,6 @@
 #define CLOSE_CLIP_SD 1.5F
 #define ARTEFACT_SHARE 0.85F
 #define LOCATE_RADIUS_UM 70.0F
-/* All that a chunk keeps on the device, as a multiple of one signal. */
-#define SIGNALS_PER_CHUNK 6
 
 /* One filter per channel limits the band, undoes the sampling delay and applies the gain. */
 static RvBuffer *design_lowpass(const RvStream *stream) {
@@ -42,7 +40,8 @@ static void clear_reference(gpointer reference) {
 /* As many chunks at once as there are threads, unless they would fill half the free memory. */
 static int count_workers(const RvStream *stream) {
   RvDevice *device = stream->job->device;
-  gsize room = rv_device_get_free_memory(device) / 2 / SIGNALS_PER_CHUNK / rv_signal_size(stream);
+  gsize room =
+      rv_device_get_free_memory(device) / 2 / RV_SIGNALS_PER_CHUNK / rv_signal_size(stream);
   return (int)CLAMP(room, 1, (gsize)rv_device_get_threads(device));
 }
 
@@ -186,10 +185,9 @@ typedef struct {
   gint64 first, stride;
   int count, taken;
   gpointer *results;
-  GError **errors;
 } Batch;
 
-static void visit_chunks(gpointer data, int worker, int thread) {
+static gboolean visit_chunks(gpointer data, int worker, int thread, GError **error) {
   Batch *batch = data;
   const RvStream *stream = batch->stream;
   const RvPass *pass = batch->pass;
@@ -197,11 +195,13 @@ static void visit_chunks(gpointer data, int worker, int thread) {
   for (int index; (index = g_atomic_int_add(&batch->taken, 1)) < batch->count;) {
     gint64 turn = batch->first + index;
     gint64 number = pass->chunks ? pass->chunks[turn] : turn * batch->stride % stream->chunk_count;
-    batch->results[index] = NULL;
-    if (!rv_job_is_cancelled(stream->job) &&
-        rv_chunk_load(chunk, number * RV_CORE - RV_MARGIN, &batch->errors[index]))
-      batch->results[index] = pass->visit(chunk, pass->data);
+    if (rv_job_is_cancelled(stream->job))
+      break;
+    if (!rv_chunk_load(chunk, number * RV_CORE - RV_MARGIN, error))
+      return FALSE;
+    batch->results[index] = pass->visit(chunk, pass->data);
   }
+  return TRUE;
 }
 
 static gint64 common_divisor(gint64 a, gint64 b) { return b ? common_divisor(b, a % b) : a; }
@@ -214,26 +214,12 @@ static gint64 scattering_stride(int count) {
   return stride;
 }
 
-/* Passes on the first of the errors that visits left, and frees the rest. TRUE if none. */
-static gboolean take_first_error(GError **errors, int count, GError **error) {
-  gboolean none = TRUE;
-  for (int i = 0; i < count; i++) {
-    if (errors[i] && none) {
-      g_propagate_error(error, g_steal_pointer(&errors[i]));
-      none = FALSE;
-    }
-    g_clear_error(&errors[i]);
-  }
-  return none;
-}
-
 gboolean rv_stream_run(RvStream *stream, const RvPass *pass, GError **error) {
   int total = pass->limit ? MIN(pass->limit, stream->chunk_count) : stream->chunk_count;
   int size = CHUNKS_PER_WORKER * stream->workers;
   g_autofree gpointer *results = g_new0(gpointer, size);
-  g_autofree GError **errors = g_new0(GError *, size);
   Batch batch = {stream, pass, .stride = pass->limit ? scattering_stride(stream->chunk_count) : 1,
-                 .results = results, .errors = errors};
+                 .results = results};
   gboolean ok = TRUE;
   for (; ok && batch.first < total; batch.first += size) {
     if (pass->stage)
@@ -241,11 +227,11 @@ gboolean rv_stream_run(RvStream *stream, const RvPass *pass, GError **error) {
                       pass->from + (pass->to - pass->from) * (double)batch.first / total);
     batch.count = (int)MIN(size, total - batch.first);
     batch.taken = 0;
-    rv_parallel_for(stream->job->device, MIN(batch.count, stream->workers), visit_chunks, &batch);
+    ok = rv_job_for_each(stream->job, MIN(batch.count, stream->workers), visit_chunks, &batch,
+                         error);
     for (int i = 0; i < batch.count; i++)
       if (results[i])
-        pass->gather(results[i], pass->data);
-    ok = take_first_error(errors, batch.count, error) && rv_job_check(stream->job, error);
+        pass->gather(g_steal_pointer(&results[i]), pass->data);
   }
   return ok;
 }

@@ -6,6 +6,8 @@
 #include "layout.h"
 
 #define RV_WHITENING_TAPS 16
+/* All that a chunk keeps, as a multiple of one signal. */
+#define RV_SIGNALS_PER_CHUNK 6
 
 typedef struct {
   RvChannelState state;

@@ -175,7 +175,7 @@ static float measure_delay(const RvShape *shape, const RvCalibration *calibratio
   return (float)(best - MOST_DELAY) + rv_vertex(scores[best - 1], scores[best], scores[best + 1]);
 }
 
-static void advance(RvTemplate *template, const RvCalibration *calibration, float rows) {
+void rv_template_advance(RvTemplate *template, const RvCalibration *calibration, float rows) {
   int whole = (int)floorf(rows);
   float shifted[RV_BASIS][RV_WINDOW] = {0};
   for (int lag = whole - 5; lag <= whole + 6; lag++) {
@@ -302,7 +302,7 @@ void rv_template_init(RvTemplate *template, const RvStream *stream, const GPtrAr
   int sites = stream->layout->sections[template->mean.section].count;
   if (stream->drift)
     fit_bumps(template, stream, snippets);
-  advance(template, stream->calibration, measure_delay(shape, stream->calibration));
+  rv_template_advance(template, stream->calibration, measure_delay(shape, stream->calibration));
   denoise(shape, sites, 1.1F / (float)snippets->len);
   for (int i = 0; i < sites; i++)
     if (site_energy(shape, i, RV_BASIS) < NEGLIGIBLE_ENERGY)

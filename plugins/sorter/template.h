@@ -56,6 +56,8 @@ float rv_mean_dot(const RvLayout *layout, const RvMean *a, const RvMean *b);
 /* The mean of some snippets and its change with the drift, aligned as the detector would have it,
  * and without what is likely noise. */
 void rv_template_init(RvTemplate *template, const RvStream *stream, const GPtrArray *snippets);
+/* Makes its waveform so many rows earlier. */
+void rv_template_advance(RvTemplate *template, const RvCalibration *calibration, float rows);
 /* Their indices, in order along the probe. */
 int *rv_order_templates(const RvTemplate *templates, int count);
 /* How much of each bump to add to the mean at a shift. Returns their number. */

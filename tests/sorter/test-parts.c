@@ -2,6 +2,7 @@
 #include "plugins/sorter/graph.h"
 #include "plugins/sorter/layout.h"
 #include "plugins/sorter/numeric.h"
+#include "plugins/sorter/overlap.h"
 #include "tests/support/support.h"
 
 static float draw_normal(void) {
@@ -92,6 +93,46 @@ static void test_dense_array(void) {
   rv_layout_free(layout);
 }
 
+/* A smooth trough on one site, where component c is the single row FIRST_ROW + c. */
+#define FIRST_ROW 12
+
+static RvTemplate make_trough(int site, float row) {
+  RvTemplate template = {0};
+  for (int c = 0; c < RV_BASIS; c++) {
+    float value = -10 * expf(-rv_square(((float)(FIRST_ROW + c) - row) / 2));
+    template.mean.shape.values[c][site] = value;
+    template.mean.energy += value *value;
+  }
+  return template;
+}
+
+static void test_twins(void) {
+  g_autoptr(RvRecording) recording = rv_recording_new("pair", "pair", 15000, 2, 1000);
+  RvCalibration calibration = {0};
+  for (int c = 0; c < RV_BASIS; c++)
+    calibration.basis[c][FIRST_ROW + c] = 1;
+  RvStream stream = {
+      .calibration = &calibration,
+      .layout = rv_layout_new(recording, (RvChannelState[2]){RV_CHANNEL_GOOD, RV_CHANNEL_GOOD})};
+  const struct {
+    int site;
+    float before, after;
+  } troughs[] = {{0, 24, 24}, {0, 29.25F, 24}, {0, 19, 24}, {0, 25, 25}, {1, 29, 29}};
+  g_autoptr(GArray) templates = g_array_sized_new(FALSE, FALSE, sizeof(RvTemplate), 5);
+  g_array_set_size(templates, G_N_ELEMENTS(troughs));
+  RvTemplate *list = (RvTemplate *)templates->data;
+  for (guint i = 0; i < templates->len; i++)
+    list[i] = make_trough(troughs[i].site, troughs[i].before);
+  rv_align_twins(&stream, templates);
+  for (guint i = 0; i < templates->len; i++) {
+    RvMean expected = make_trough(troughs[i].site, troughs[i].after).mean;
+    for (int c = 0; c < RV_BASIS; c++)
+      g_assert_cmpfloat_with_epsilon(list[i].mean.shape.values[c][troughs[i].site],
+                                     expected.shape.values[c][troughs[i].site], 0.3);
+  }
+  rv_layout_free(stream.layout);
+}
+
 int main(int argc, char **argv) {
   test_init(&argc, &argv);
   g_test_add_func("/sorter/quantile", test_quantile);
@@ -99,5 +140,6 @@ int main(int argc, char **argv) {
   g_test_add_func("/sorter/gap", test_gap);
   g_test_add_func("/sorter/clusters", test_clusters);
   g_test_add_func("/sorter/dense-array", test_dense_array);
+  g_test_add_func("/sorter/twins", test_twins);
   return g_test_run();
 }

@@ -43,6 +43,8 @@ static const struct {
      {.channels = 4, .units = 2, .pair_ms = 0.1, .pair_every = 8, .sizes = {4, 0.4}, .seconds = 8}},
     {"too-rare-to-learn",
      {.channels = 2, .units = 2, .rate = 12000, .seconds = 1000, .hz = 0.5, .rare = 14}},
+    {"dense-firing",
+     {.channels = 8, .units = 6, .rate = 15000, .seconds = 40, .hz = 40, .sizes = {0.5, 0.5}}},
     {"interleaved-shanks", {.channels = 18, .units = 6, .shanks = 3, .rate = 15000}},
     {"common-noise-whitened",
      {.channels = 40, .units = 3, .common = 60, .rate = 15000, .seconds = 2}},

@@ -1,7 +1,7 @@
 # Programs find the stand-in through LD_LIBRARY_PATH. It is never installed, and no figure comes from it.
 stand_in_folder = meson.current_build_dir()
-toolkit = fs.parent(fs.parent(nvcc.full_path()))
-stand_in_args = [f'-DSTAND_IN_FOLDER="@stand_in_folder@"', f'-DREAL_NVRTC="@toolkit@/lib64/libnvrtc.so"']
+cuda_toolkit = fs.parent(fs.parent(nvcc.full_path()))
+stand_in_args = [f'-DSTAND_IN_FOLDER="@stand_in_folder@"', f'-DREAL_NVRTC="@cuda_toolkit@/lib64/libnvrtc.so"']
 
 lane_objects = generator(find_program('c++'), output: '@PLAINNAME@.o', depfile: '@PLAINNAME@.d',
   arguments: ['-x', 'c++', '-std=c++20', '-O2', '-w', '-fPIC', '-c',
