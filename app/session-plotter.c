@@ -1,7 +1,7 @@
 #include "app/session-plotter.h"
 
 #include "app/session-private.h"
-#include "render/surface.h"
+#include "render/flatten.h"
 
 /* A view that only colours itself by a running network's activity need not keep pace with it. */
 #define SLOW_REDRAW_USEC (G_USEC_PER_SEC / 2)

@@ -1,6 +1,7 @@
 #include "render/figure.h"
 
 #include "api/files.h"
+#include "render/flatten.h"
 #include "render/numbers.h"
 #include "render/painter.h"
 #include "render/png-writer.h"
@@ -15,6 +16,8 @@
 #define SMALLEST_PANEL_MM 20
 #define MOST_PIXELS 2e8
 #define LONGEST_SIDE 32000
+/* With more, a PDF or SVG is megabytes long, and slow to show or edit. */
+#define MOST_FAINT_SEGMENTS 100000
 
 typedef struct {
   RvPlot *plot;
@@ -119,7 +122,7 @@ static void paint_title(const RvFigure *self, RvPainter *painter, int panel, RvV
   painter->text(painter, &text);
 }
 
-static void paint(const RvFigure *self, RvPainter painter) {
+static void paint(const RvFigure *self, RvPainter painter, gsize most_faint_segments) {
   const RvSurface *surface = &self->surface;
   rv_paint_rect(&painter, (RvRect){0, self->width, 0, self->height},
                 (RvPen){.colour = rv_theme_background(surface)});
@@ -130,7 +133,8 @@ static void paint(const RvFigure *self, RvPainter painter) {
       paint_title(self, &painter, i, corner);
     painter.push(&painter, (RvRect){0, surface->width, 0, surface->height},
                  (RvVertex){corner.x, corner.y + self->title_height});
-    rv_paint_plot(&painter, self->panels[i].plot, self->device, (RvRect){0}, surface);
+    g_autoptr(RvPlot) plot = rv_plot_flatten_faint(self->panels[i].plot, self->device, most_faint_segments);
+    rv_paint_plot(&painter, plot, self->device, (RvRect){0}, surface);
     painter.pop(&painter);
   }
 }
@@ -149,14 +153,15 @@ static void render_svg(const RvFigure *self, const char *provenance, GString *sv
       self->height);
   rv_svg_append_text(svg, provenance);
   g_string_append(svg, "</metadata>\n");
-  paint(self, rv_painter_for_svg(svg));
+  paint(self, rv_painter_for_svg(svg), MOST_FAINT_SEGMENTS);
   g_string_append(svg, "</svg>\n");
 }
 
 static cairo_status_t paint_on(const RvFigure *self, cairo_surface_t *target, double scale) {
   cairo_t *cairo = cairo_create(target);
   cairo_scale(cairo, scale, scale);
-  paint(self, rv_painter_for_cairo(cairo));
+  const gboolean is_image = cairo_surface_get_type(target) == CAIRO_SURFACE_TYPE_IMAGE;
+  paint(self, rv_painter_for_cairo(cairo), is_image ? RV_FEW_SEGMENTS : MOST_FAINT_SEGMENTS);
   const cairo_status_t status = cairo_status(cairo);
   cairo_destroy(cairo);
   return status;

@@ -1,14 +1,21 @@
-/* Software OpenGL spends about a microsecond on a line segment, on the window's own thread. Here a
- * segment costs some nanoseconds, on a worker. A GPU needs none of this. */
-#include "render/surface.h"
+/* Software OpenGL spends about a microsecond on a line segment, on the window's own thread, and
+ * Cairo more. Here a segment costs some nanoseconds, on a worker. */
+#include "render/flatten.h"
+
 #include "render/theme.h"
 
-enum { MOST_SEGMENTS = 8000, STRIP_WIDTH = 64 };
+enum { STRIP_WIDTH = 64 };
+
+/* A layer's values, and how far its lines reach along x. */
+typedef struct {
+  const float *values;
+  float left, right;
+} Source;
 
 typedef struct {
   const RvPlot *plot;
   const RvLayer *layers;
-  const float **data;
+  const Source *sources;
   int count, width, height;
   RvColour *image;
 } Canvas;
@@ -108,19 +115,23 @@ static void blend(Strip *strip, RvColour colour) {
   }
 }
 
-static void add_layer(const Canvas *canvas, Strip *strip, const RvLayer *layer, const float *data) {
+static void add_layer(const Canvas *canvas, Strip *strip, const RvLayer *layer, Source source) {
   const RvRect seen = canvas->plot->extent;
+  const RvSurface surface = {.scale = canvas->plot->viewport.scale, .paper = canvas->plot->viewport.paper};
   const double x_scale = canvas->width / (seen.x1 - seen.x0),
                y_scale = canvas->height / (seen.y1 - seen.y0);
   const Pen pen = {(float)((layer->extent.x0 - seen.x0) * x_scale),
                    (float)((layer->extent.y0 - seen.y0) * y_scale), (float)x_scale, (float)y_scale,
-                   (float)(rv_layer_get_size(layer) * canvas->plot->viewport.scale)};
+                   (float)(rv_layer_get_size(layer) * rv_theme_weight(&surface, layer->flags))};
+  if (pen.x + source.right * pen.x_scale + pen.width < (float)strip->left ||
+      pen.x + source.left * pen.x_scale - pen.width > (float)strip->right)
+    return;
   for (int column = 0; column < STRIP_WIDTH; column++) {
     strip->top[column] = strip->height;
     strip->bottom[column] = 0;
   }
   for (gsize row = 0; row < (gsize)layer->rows; row++) {
-    const float *values = data + 2 * row * layer->columns;
+    const float *values = source.values + 2 * row * layer->columns;
     if (layer->kind == RV_LAYER_LINES)
       add_line(strip, values, layer->columns, pen);
     else
@@ -136,7 +147,7 @@ static void draw_strip(gpointer data, int index, int thread) {
   Strip strip = {index * STRIP_WIDTH, MIN((index + 1) * STRIP_WIDTH, canvas->width), canvas->height,
                  g_new0(float, size), .colours = g_malloc0_n(size, sizeof(float[4]))};
   for (int i = 0; i < canvas->count; i++)
-    add_layer(canvas, &strip, &canvas->layers[i], canvas->data[i]);
+    add_layer(canvas, &strip, &canvas->layers[i], canvas->sources[i]);
   for (gsize row = 0; row < (gsize)canvas->height; row++)
     for (int column = strip.left; column < strip.right; column++) {
       const float *c = strip.colours[(gsize)(column - strip.left) * strip.height + row];
@@ -162,15 +173,27 @@ static RvColour tint_of(const RvLayer *layer) {
   return code <= RV_COLOUR_FAINT ? code : 0;
 }
 
-static RvLayer draw_layers(const RvPlot *plot, RvDevice *device, const RvLayer *layers, int count) {
+static Source fetch_source(RvDevice *device, const RvLayer *layer) {
+  const float *values = rv_buffer_fetch(device, layer->data, layer->data->size);
+  if (layer->kind != RV_LAYER_LINES)
+    return (Source){values, -INFINITY, INFINITY};
+  Source source = {values, INFINITY, -INFINITY};
+  for (gsize i = 0; i < count_segments(layer); i++) {
+    source.left = MIN(values[2 * i], source.left);
+    source.right = MAX(values[2 * i], source.right);
+  }
+  return source;
+}
+
+static RvLayer draw_layers(const RvPlot *plot, RvDevice *device, const RvLayer *layers, int count, RvColour tint) {
   const int width = plot->viewport.width, height = plot->viewport.height;
   RvLayer flat =
-      rv_layer_new(RV_LAYER_IMAGE, height, width, plot->extent, (RvStyle){tint_of(layers)});
+      rv_layer_new(RV_LAYER_IMAGE, height, width, plot->extent, (RvStyle){tint});
   flat.data = rv_buffer_new(device, sizeof(RvColour) * width * height);
-  g_autofree const float **data = g_new(const float *, count);
+  g_autofree Source *sources = g_new(Source, count);
   for (int i = 0; i < count; i++)
-    data[i] = rv_buffer_fetch(device, layers[i].data, layers[i].data->size);
-  Canvas canvas = {plot, layers, data, count, width, height, rv_buffer_stage(device, flat.data)};
+    sources[i] = fetch_source(device, &layers[i]);
+  Canvas canvas = {plot, layers, sources, count, width, height, rv_buffer_stage(device, flat.data)};
   rv_parallel_for(device, RV_GROUPS(width, STRIP_WIDTH), draw_strip, &canvas);
   rv_buffer_send(device, flat.data, flat.data->size);
   return flat;
@@ -197,10 +220,34 @@ RvPlot *rv_plot_flatten(RvPlot *plot, RvDevice *device) {
     while (segments && end < plot->layers->len && count_segments(&layers[end]) &&
            tint_of(&layers[end]) == tint_of(&layers[first]))
       segments += count_segments(&layers[end++]);
-    if (segments > MOST_SEGMENTS)
-      rv_plot_add(flat, draw_layers(plot, device, layers + first, (int)(end - first)));
+    if (segments > RV_FEW_SEGMENTS)
+      rv_plot_add(flat, draw_layers(plot, device, layers + first, (int)(end - first), tint_of(&layers[first])));
     for (guint i = first; i < end; i++)
-      keep_layer(flat, layers[i], segments <= MOST_SEGMENTS);
+      keep_layer(flat, layers[i], segments <= RV_FEW_SEGMENTS);
+  }
+  return flat;
+}
+
+static gboolean is_faint(const RvLayer *layer) {
+  return count_segments(layer) && (rv_colour_resolve(layer->colour, FALSE) & 0xff) < 0x80;
+}
+
+RvPlot *rv_plot_flatten_faint(RvPlot *plot, RvDevice *device, gsize most_segments) {
+  const RvLayer *layers = (const void *)plot->layers->data;
+  g_autoptr(GArray) faint = g_array_new(FALSE, FALSE, sizeof(RvLayer));
+  gsize segments = 0;
+  for (guint i = 0; i < plot->layers->len; i++)
+    if (is_faint(&layers[i])) {
+      g_array_append_val(faint, layers[i]);
+      segments += count_segments(&layers[i]);
+    }
+  if (segments <= most_segments)
+    return rv_plot_ref(plot);
+  RvPlot *flat = rv_plot_new_like(plot);
+  for (guint i = 0, seen = 0; i < plot->layers->len; i++) {
+    if (is_faint(&layers[i]) && seen++ == 0)
+      rv_plot_add(flat, draw_layers(plot, device, (const void *)faint->data, (int)faint->len, 0));
+    keep_layer(flat, layers[i], !is_faint(&layers[i]));
   }
   return flat;
 }

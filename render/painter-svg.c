@@ -2,9 +2,20 @@
 #include "render/painter.h"
 #include "render/png-writer.h"
 
+/* To a hundredth. printf() would take ten times as long as all the rest. */
 static void append_number(GString *svg, double value) {
-  char digits[G_ASCII_DTOSTR_BUF_SIZE];
-  g_string_append(svg, g_ascii_formatd(digits, sizeof digits, "%.8g", round(value * 100) / 100));
+  char digits[24], *const end = digits + sizeof digits, *start = end;
+  const gint64 hundredths = llround(value * 100);
+  guint64 rest = ABS(hundredths);
+  for (int place = 0; rest > 0 || place < 3; place++, rest /= 10) {
+    if (place == 2 && start < end)
+      *--start = '.';
+    if (place >= 2 || start < end || rest % 10 > 0)
+      *--start = (char)('0' + rest % 10);
+  }
+  if (hundredths < 0)
+    *--start = '-';
+  g_string_append_len(svg, start, end - start);
 }
 
 static void attribute(GString *svg, const char *name, double value) {

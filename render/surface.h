@@ -15,10 +15,6 @@ typedef struct {
 /* The pixels inside the axes, from the top left. */
 RvRect rv_plot_area(const RvPlot *plot, const RvSurface *surface);
 
-/* A plot that looks the same and is quicker to draw: layers of very many lines become images.
- * Call it on the worker that made the plot, and sync the device afterwards. */
-RvPlot *rv_plot_flatten(RvPlot *plot, RvDevice *device);
-
 /* What rv_canvas_draw() draws, for a display without OpenGL. One unit of `cairo` is a pixel. */
 void rv_plot_draw_cairo(const RvPlot *plot, RvDevice *device, cairo_t *cairo, RvRect visible,
                         const RvSurface *surface);

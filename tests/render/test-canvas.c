@@ -2,6 +2,7 @@
 #include "gallery.h"
 #include "headless.h"
 #include "render/canvas.h"
+#include "render/flatten.h"
 #include "tests/support/support.h"
 
 enum { WIDTH = 480, HEIGHT = 320, BLOCK = 8 };

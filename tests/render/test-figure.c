@@ -1,7 +1,8 @@
 #include "api/table.h"
 #include "gallery.h"
 #include "render/figure.h"
-#include "render/surface.h"
+#include "render/flatten.h"
+#include "render/painter.h"
 #include "tests/support/support.h"
 
 #include <locale.h>
@@ -106,6 +107,42 @@ static void test_png(void) {
   g_assert_nonnull(memmem(png->str, png->len, "pHYs\0\0\x2e\x23", 8)); /* 11,811 pixels a metre */
 }
 
+static void test_svg_numbers(void) {
+  g_autoptr(GString) svg = g_string_new(NULL);
+  RvPainter painter = rv_painter_for_svg(svg);
+  painter.path(&painter, (RvVertex[]){{0, -0.004}, {-0.05, 0.5}, {100, -1203.456}}, 3, (RvPen){0});
+  assert_contains(svg->str, "d=\"M0 0 -0.05 0.5 100 -1203.46\"");
+}
+
+static double measure_ink(RvJob *job, const RvPlot *plot, const RvSurface *surface) {
+  cairo_surface_t *image =
+      cairo_image_surface_create(CAIRO_FORMAT_RGB24, surface->width, surface->height);
+  cairo_t *cairo = cairo_create(image);
+  rv_plot_draw_cairo(plot, job->device, cairo, plot->extent, surface);
+  cairo_destroy(cairo);
+  cairo_surface_flush(image);
+  const guint32 *pixels = (const void *)cairo_image_surface_get_data(image);
+  double ink = 0;
+  for (int i = 0; i < surface->width * surface->height; i++)
+    ink += 255 - (pixels[i] >> 8 & 0xff);
+  cairo_surface_destroy(image);
+  return ink;
+}
+
+static void test_faint_lines(void) {
+  g_autoptr(RvJob) job = test_job_new(2, NULL);
+  const RvSurface surface = {800, 600, 4, .paper = TRUE};
+  g_autoptr(RvPlot) draft = gallery_plot(GALLERY_WAVEFORMS, job->device, &(RvViewport){0});
+  const RvRect area = rv_plot_area(draft, &surface);
+  const RvViewport viewport = {{0}, (int)(area.x1 - area.x0), (int)(area.y1 - area.y0), 4, TRUE};
+  g_autoptr(RvPlot) plot = gallery_plot(GALLERY_WAVEFORMS, job->device, &viewport);
+  g_autoptr(RvPlot) kept = rv_plot_flatten_faint(plot, job->device, 30000);
+  g_autoptr(RvPlot) flat = rv_plot_flatten_faint(plot, job->device, 20000);
+  g_assert_true(kept == plot);
+  g_assert_cmpint(g_array_index(flat->layers, RvLayer, 0).kind, ==, RV_LAYER_IMAGE);
+  g_assert_cmpfloat_with_epsilon(measure_ink(job, flat, &surface) / measure_ink(job, plot, &surface), 1, 0.1);
+}
+
 static void test_text_stays_text(void) {
   g_autoptr(RvJob) job = test_job_new(1, NULL);
   g_autoptr(RvPlot) plot = rv_plot_new(&(RvViewport){0}, (RvAxis){"</text><script>&\x01", .max = 1},
@@ -194,6 +231,8 @@ int main(int argc, char **argv) {
   g_test_add_func("/figure/svg", test_svg);
   g_test_add_func("/figure/pdf", test_pdf);
   g_test_add_func("/figure/png", test_png);
+  g_test_add_func("/figure/svg-numbers", test_svg_numbers);
+  g_test_add_func("/figure/faint-lines", test_faint_lines);
   g_test_add_func("/figure/numbers", test_numbers);
   g_test_add_func("/figure/same-bytes-anywhere", test_same_bytes_anywhere);
   g_test_add_func("/figure/text-stays-text", test_text_stays_text);
