@@ -231,7 +231,8 @@ void driver_choose_path(GtkWidget *asker, GtkFileChooserAction action, const cha
 
 void driver_choose_path(GtkWidget *asker, GtkFileChooserAction action, const char *title,
                         const char *name, RvPathFunc chosen, gconstpointer data) {
-  g_assert_null(chooser.asker);
+  if (chooser.asker) /* a real one is modal, and would have kept out the key that asks again */
+    return;
   chooser = (DriverChooser){g_object_ref(asker), g_strdup(name), chosen, data};
 }
 
