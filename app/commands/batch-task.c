@@ -99,7 +99,9 @@ static RvBatchTask *plan_task(const char *input, guint depth, const char *folder
   RvBatchTask *task = g_new(RvBatchTask, 1);
   task->name = g_strdelimit(g_string_free(name, FALSE), "/", '_');
   task->recipe = g_string_free(recipe, FALSE);
-  task->stamp = stamp_input(path);
+  g_autofree char *own = stamp_input(path),
+                  *probe = stamp_input(rv_settings_get(common, "--probe") ?: "");
+  task->stamp = g_strconcat(own, ";", probe, NULL);
   task->output =
       g_strdup_printf("%s/%s%s", folder, task->name, g_str_equal(verb, "sort") ? ".sorted" : ".h5");
   task->log = g_strdup_printf("%s/records/%s.log", folder, task->name);

@@ -9,7 +9,7 @@ typedef struct {
   char *output, *log, *record;
   GStrv command;
   char *recipe; /* what the result depends on, as text */
-  char *stamp;  /* the input file's size and date */
+  char *stamp;  /* the sizes and dates of the input file and the probe */
 } RvBatchTask;
 
 /* One task for each input and combination of swept values; `settings` are common to all. */

@@ -1,12 +1,12 @@
 api_sources = files(
   'activity.c', 'chunks.c', 'correlogram.c', 'cut.c', 'document.c', 'error.c', 'files.c',
-  'folder.c', 'gaps.c', 'inventory.c', 'jitc.c', 'job.c', 'literal-tokens.c', 'literal-value.c',
-  'literal.c', 'memory.c', 'metric.c', 'model.c', 'network.c', 'neuropixels.c', 'npy.c', 'order.c',
-  'output.c',
-  'param-file.c', 'param.c', 'plot.c', 'plugin.c', 'probe.c', 'recording.c', 'reduce-grid.c',
-  'reduce.c', 'resident.c', 'rows.c', 'samples.c', 'similarity.c', 'sorter.c', 'sorting.c',
-  'spike-features.c', 'spike-snippets.c', 'spike-split.c', 'spikes.c', 'stage.c', 'stream.c',
-  'table.c', 'unit-filter.c', 'unit-table.c', 'unit.c', 'view.c', 'waveform.c')
+  'folder.c', 'gaps.c', 'input.c', 'inventory.c', 'jitc.c', 'job.c', 'json.c', 'literal-tokens.c',
+  'literal-value.c', 'literal.c', 'memory.c', 'metric.c', 'model.c', 'network.c', 'neuropixels.c',
+  'npy.c', 'order.c', 'output.c', 'param-file.c', 'param.c', 'plot.c', 'plugin.c', 'probe.c',
+  'recording.c', 'reduce-grid.c', 'reduce.c', 'resident.c', 'rows.c', 'samples.c', 'similarity.c',
+  'sorter.c', 'sorting.c', 'spike-features.c', 'spike-snippets.c', 'spike-split.c', 'spikes.c',
+  'stage.c', 'stream.c', 'table.c', 'unit-filter.c', 'unit-table.c', 'unit.c', 'view.c',
+  'waveform.c')
 
 if get_option('b_sanitize') == 'thread'
   api_sources += files('../../tests/support/glib-ordering.c')

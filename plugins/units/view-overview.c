@@ -2,6 +2,9 @@
 #include "api/similarity.h"
 #include "views.h"
 
+/* Thinner rows would blur their colours together. */
+#define MOST_COLOURED 100
+
 /* RvUnit: those that the table lists, or else all by depth. */
 static GPtrArray *list_rows(const RvScene *scene) {
   const RvSorting *sorting = scene->document->sorting;
@@ -23,7 +26,10 @@ static RvPlot *new_empty_plot(const RvScene *scene) {
 
 static RvAxis unit_axis(const RvScene *scene, const GPtrArray *order) {
   const gboolean listed = scene->selection->listed != NULL;
-  return (RvAxis){.label = listed ? "Unit, as listed" : "Unit, by depth",
+  const gboolean placed = !scene->document->sorting->spikes->unplaced;
+  return (RvAxis){.label = listed   ? "Unit, as listed"
+                           : placed ? "Unit, by depth"
+                                    : "Unit",
                   .min = -0.5,
                   .max = order->len - 0.5,
                   .flags = listed ? RV_AXIS_REVERSED : 0};
@@ -64,12 +70,14 @@ static RvPlot *draw_raster(RvJob *job, const RvScene *scene, GError **error) {
     return new_empty_plot(scene);
   RvPlot *plot = rv_plot_new(&scene->viewport, time_axis(sorting->spikes), unit_axis(scene, order));
   name_units(plot->y_ticks, order);
-  g_autofree RvColour *colours = list_colours(scene);
+  g_autofree RvColour *colours =
+      order->len <= MOST_COLOURED || has_selection(scene) ? list_colours(scene) : NULL;
   g_autoptr(GArray) clouds = g_array_new(FALSE, FALSE, sizeof(RvCloud));
   for (guint row = 0; row < order->len; row++) {
     const RvUnit *unit = order->pdata[row];
     RvCloud cloud =
-        make_row(sorting->spikes, unit, row, colours[rv_sorting_find_index(sorting, unit->id)]);
+        make_row(sorting->spikes, unit, row,
+                 colours ? colours[rv_sorting_find_index(sorting, unit->id)] : RV_COLOUR_INK);
     if (row + 1 >= plot->extent.y0 && row - 1.0 <= plot->extent.y1)
       g_array_append_val(clouds, cloud);
   }

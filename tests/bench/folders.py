@@ -99,3 +99,10 @@ def ranvier(*arguments: object, **environment: str) -> Cost:
     """On one thread, so that its processor time is also the time that a user waits."""
     common = ["--json", "--quiet", "--force", "--threads=1"]
     return cost_of(os.environ["RANVIER_CLI"], *arguments, *common, **environment)
+
+
+def work_of(warm_up: list[object], arguments: list[object]) -> Cost:
+    """The second of two commands in one process, as in the window. Memory is the process's."""
+    program = Path(os.environ["RANVIER_CLI"]).parents[1] / "tests/bench/warm-command"
+    cost = cost_of(program, *warm_up, "then", *arguments)
+    return cost._replace(seconds=float(cost.output))

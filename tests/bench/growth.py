@@ -2,7 +2,7 @@
 
 ./dev bench growth [sortings|recordings|networks]... [--only COMMAND...] [--seed N]
 
-Times are processor seconds of the whole process on one thread, and should grow 11 times at most.
+Times are processor seconds on one thread, without starting up, and should grow 11 times at most.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from folders import Cost, Shape, ranvier, write_kilosort
+from folders import Cost, Shape, ranvier, work_of, write_kilosort
 
 MODELS = Path(__file__).parents[2] / "resources" / "models"
 VIEWS = (
@@ -93,10 +93,10 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             for grown, commands in parts[part](Path(scratch), options.seed):
                 for name in filter((options.only or commands).__contains__, commands):
-                    cost = ranvier(*commands[name])
+                    cost = work_of(["info", "demo"], commands[name])
                     first = base.setdefault(name, cost)
                     print(
-                        f"{name:14}{grown:15}{cost.seconds:8.2f}{cost.seconds / first.seconds:8.1f}"
+                        f"{name:14}{grown:15}{cost.seconds:8.3f}{cost.seconds / first.seconds:8.1f}"
                         f"{cost.megabytes:8.0f}{cost.megabytes / first.megabytes:8.1f}",
                         flush=True,
                     )

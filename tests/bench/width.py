@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from folders import Shape, cost_of, ranvier, write_kilosort
+from folders import Shape, cost_of, ranvier, work_of, write_kilosort
 
 INPUTS = {
     "tetrode": Shape(4, 7, 90, 4000, 20000),
@@ -180,9 +180,8 @@ def measure(task: str, folder: Path) -> list[tuple[float, float]]:
     if task == "merge":  # the first save measures every unit, and is timed under "metrics"
         ranvier("curate", folder, "--steps", "label good 0")
     whole = ranvier(*spell(task, folder, 0)).seconds
-    warm = Path(os.environ["RANVIER_CLI"]).parents[1] / "tests/bench/warm-command"
-    again = cost_of(warm, *spell(task, folder, 1), "then", *spell(task, folder, 2))
-    return [(whole, peer.seconds - work), (float(again.output), work)]
+    again = work_of(spell(task, folder, 1), spell(task, folder, 2)).seconds
+    return [(whole, peer.seconds - work), (again, work)]
 
 
 def compare_interfaces(scratch: Path, seed: int) -> None:
