@@ -61,8 +61,9 @@ typedef struct {
 } RvTallyArgs;
 RV_DECLARE_KERNEL(rv_tally);
 
-/* Turns cells into colours. A group is RV_SHADE_SPAN cells of a row. */
+/* Turns cells into colours, and leaves empty ones zero. A group is RV_SHADE_SPAN cells of a row. */
 #define RV_SHADE_SPAN 256
+#define RV_WIDEST_DOT 32
 typedef struct {
   const uint32_t *cells;
   int planes, width, height, depth;

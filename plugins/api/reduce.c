@@ -33,15 +33,7 @@ static RvCoordinate coordinate(RvColumn column) {
 }
 
 static gint64 count_left_of(RvRun run, gint64 count, double x) {
-  gint64 low = 0, high = count;
-  while (low < high) {
-    run.first = low + (high - low) / 2;
-    if (rv_coordinate_at(&run.x, rv_run_point(&run, 0)) < x)
-      low = run.first + 1;
-    else
-      high = run.first;
-  }
-  return low;
+  return RV_BISECT(i, count, rv_coordinate_at(&run.x, run.subset ? run.subset[i] : i) < x);
 }
 
 static int by_first_point(gconstpointer a, gconstpointer b) {
@@ -207,7 +199,7 @@ static void add_marks(RvPlot *plot, RvDevice *device, const Batch *batch, RvRect
 }
 
 static int pixels_across(const RvPlot *plot, double points) {
-  return (int)CLAMP(lround(points * plot->viewport.scale), 1, 32);
+  return (int)CLAMP(lround(points * plot->viewport.scale), 1, RV_WIDEST_DOT);
 }
 
 void rv_plot_add_scatter(RvPlot *plot, RvDevice *device, const RvCloud *clouds, int count,

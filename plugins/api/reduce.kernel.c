@@ -91,18 +91,27 @@ RV_KERNEL(rv_tally, RvTallyArgs) {
   }
 }
 
-/* Adds `count` cells of a row from `first`, shifted by each offset that a dot covers. */
-RV_DEVICE void spread(const RvShadeArgs *a, const uint32_t *row, int first, int count,
-                      uint32_t *sums) {
-  for (int dx = 0; dx < a->dot_width; dx++) {
-    const int start = first + dx - a->dot_width / 2, skipped = RV_MAX(-start, 0);
-    uint32_t *to = sums + skipped * a->depth;
-    const uint32_t *from = row + (start + skipped) * a->depth;
-    const int overlap = (RV_MIN(count, a->width - start) - skipped) * a->depth;
-    RV_FOR (i, overlap) {
-      to[i] += from[i];
-    }
+/* Sums `count` columns from `first` over the rows that a dot covers. Gives 0 if all are empty. */
+RV_DEVICE int sum_columns(const RvShadeArgs *a, int row, int first, int count, uint32_t *columns) {
+  const int top = row - a->dot_height / 2, skipped = RV_MAX(-first, 0);
+  const int overlap = (RV_MIN(count, a->width - first) - skipped) * a->depth;
+  uint32_t *to = columns + skipped * a->depth;
+  RV_FOR (i, count * a->depth) {
+    columns[i] = 0;
   }
+  for (int64_t plane = 0; plane < a->planes; plane++)
+    for (int near = RV_MAX(top, 0); near < RV_MIN(top + a->dot_height, a->height); near++) {
+      const uint32_t *from =
+          a->cells + ((plane * a->height + near) * a->width + first + skipped) * a->depth;
+      RV_FOR (i, overlap) {
+        to[i] += from[i];
+      }
+    }
+  int filled = 0;
+  RV_FOR_SUM (i, overlap, filled) {
+    filled += to[i] != 0;
+  }
+  return filled;
 }
 
 RV_INLINE uint32_t opacity(float count, float half) {
@@ -110,21 +119,28 @@ RV_INLINE uint32_t opacity(float count, float half) {
 }
 
 RV_KERNEL(rv_shade, RvShadeArgs) {
+  RV_SHARED uint32_t columns[(RV_SHADE_SPAN + RV_WIDEST_DOT) * 4];
   RV_SHARED uint32_t sums[RV_SHADE_SPAN * 4];
   const int spans = RV_GROUPS(a->width, RV_SHADE_SPAN);
   const int row = group / spans, first = group % spans * RV_SHADE_SPAN;
-  const int width = RV_MIN(RV_SHADE_SPAN, a->width - first), top = row - a->dot_height / 2;
-  const int64_t length = (int64_t)a->width * a->depth, start = (int64_t)row * a->width + first;
-  uint32_t *counts = a->counts + start, *image = a->image + start;
+  const int width = RV_MIN(RV_SHADE_SPAN, a->width - first);
+  if (!sum_columns(a, row, first - a->dot_width / 2, width + a->dot_width - 1, columns))
+    return;
   RV_FOR (i, width * a->depth) {
-    sums[i] = 0;
+    sums[i] = columns[i];
   }
-  for (int plane = 0; plane < a->planes; plane++) {
-    const uint32_t *cells = a->cells + (int64_t)plane * a->height * length;
-    for (int near = RV_MAX(top, 0); near < RV_MIN(top + a->dot_height, a->height); near++)
-      spread(a, cells + near * length, first, width, sums);
+  for (int dx = 1; dx < a->dot_width; dx++) {
+    const uint32_t *from = columns + dx * a->depth;
+    RV_FOR (i, width * a->depth) {
+      sums[i] += from[i];
+    }
+  }
+  const int64_t start = (int64_t)row * a->width + first;
+  uint32_t *counts = a->counts + start, *image = a->image + start;
+  for (int64_t plane = 0; plane < a->planes; plane++) {
+    const uint32_t *cells = a->cells + (plane * a->height * a->width + start) * a->depth;
     RV_FOR (i, width) {
-      counts[i] += cells[(start + i) * a->depth];
+      counts[i] += cells[i * a->depth];
     }
   }
   if (a->depth == 1) {
