@@ -6,7 +6,7 @@
 
 /* A host loads plugins of its own major version and of its own or an earlier minor one. */
 #define RV_API_MAJOR 1
-#define RV_API_MINOR 1
+#define RV_API_MINOR 2
 
 /* Each kind's `table` has the type beside it. A host skips kinds that it does not know. */
 #define RV_KIND_FORMAT "format"             /* RvFormat */

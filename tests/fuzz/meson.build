@@ -3,7 +3,7 @@ if 'address' in get_option('b_sanitize').split(',')
   trial_sources += files('json-leaks.c')
 endif
 trials = declare_dependency(sources: trial_sources,
-  dependencies: [format_fixtures, rv_h5, module_internals['network'], module_internals['truth']])
+  dependencies: [format_fixtures, matio, rv_h5, module_internals['network'], module_internals['truth']])
 # Only clang can link this.
 executable('fuzz', 'fuzz.c', dependencies: [app, trials], export_dynamic: true,
   link_args: ['-fsanitize=fuzzer', '-Wl,--allow-shlib-undefined'], build_by_default: false)

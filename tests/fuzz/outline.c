@@ -2,6 +2,8 @@
 
 #include "api/h5/h5.h"
 
+#include <matio.h>
+
 #define MOST_WRITTEN 20000
 #define MOST_AXES 4
 
@@ -82,11 +84,47 @@ static void add_line(RvH5 file, const char *line) {
     fill(holder, type, count, words + VALUES);
 }
 
-void outline_write(const char *text, const char *path) {
+static void write_hdf5(const char *text, const char *path) {
   rv_h5_hush();
   g_auto(RvH5) file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
   g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
   for (char **line = lines; *line; line++)
     add_line(file, *line);
   g_assert_true(H5Fflush(file, H5F_SCOPE_LOCAL) >= 0);
+}
+
+static void add_variable(mat_t *file, const char *line) {
+  static const char *const names[] = {"f8", "f4", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"};
+  g_auto(GStrv) words = g_strsplit(line, " ", -1);
+  guint known = g_strv_length(words), class = 0;
+  if (known <= VALUES)
+    return;
+  while (class < G_N_ELEMENTS(names) && !g_str_equal(words[TYPE], names[class]))
+    class ++;
+  g_auto(RvH5) space = make_space(words[SHAPE]);
+  hsize_t sizes[MOST_AXES] = {1, 1, 1, 1};
+  int rank = H5Sget_simple_extent_dims(space, sizes, NULL);
+  gsize axes[] = {sizes[0], sizes[1], sizes[2], sizes[3]};
+  double count = (double)axes[0] * (double)axes[1] * (double)axes[2] * (double)axes[3];
+  if (class == G_N_ELEMENTS(names) || count < 1 || count > MOST_WRITTEN)
+    return;
+  g_autofree double *values = g_new(double, (gsize)count);
+  for (gsize i = 0; i < (gsize)count; i++)
+    values[i] = g_ascii_strtod(words[VALUES + i % (known - VALUES)], NULL);
+  matvar_t *variable = Mat_VarCreate(words[PLACE], MAT_C_DOUBLE + class, MAT_T_DOUBLE, MAX(rank, 2),
+                                     axes, values, 0);
+  Mat_VarWrite(file, variable, MAT_COMPRESSION_NONE);
+  Mat_VarFree(variable);
+}
+
+static void write_matlab(const char *text, const char *path) {
+  mat_t *file = Mat_CreateVer(path, NULL, MAT_FT_MAT5);
+  g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+  for (char **line = lines; *line; line++)
+    add_variable(file, *line);
+  Mat_Close(file);
+}
+
+void outline_write(const char *text, const char *path) {
+  (g_str_has_suffix(path, ".mat") ? write_matlab : write_hdf5)(text, path);
 }

@@ -89,8 +89,7 @@ static const struct {
     {"filter/*", NULL, apply_filter},   {"*.jsonl", "result", replay_journal},
     {"phy/*", "result", open_document}, {"model/*", "model.yaml", open_document},
     {"probes/*", NULL, open_document},  {"nir/*", NULL, open_document},
-    {"hdf5/*", NULL, open_document},    {"mat/*", NULL, open_document},
-    {"*", "", open_document},
+    {"hdf5/*", NULL, open_document},    {"*", "", open_document},
 };
 
 gboolean parse_and_use(RvJob *job, const char *folder, const char *name, GError **error) {

@@ -21,7 +21,7 @@ static void write_rigs(const char *folder) {
   fixture_take(folder, "intan/run.rhd", fixture_intan(1, 0, 3));
 }
 
-/* An outline stands for the HDF5 file of the rest of its name. */
+/* An outline stands for the HDF5 or MATLAB file of the rest of its name. */
 static void put_file(const Trial *trial, const char *name, const void *contents, gsize size) {
   fixture_write(trial->folder, name, contents, (gssize)size);
   if (!g_str_has_suffix(name, OUTLINE))
