@@ -94,7 +94,6 @@ static float free_amplitude(const Matching *work, const RvEvent *event, const fl
 
 /* Enough spikes of each unit, from all over the recording, for a clean mean. */
 static GArray *choose_averaged(const Matching *work, const RvChunk *chunk, const GArray *events) {
-
   RvKey key = rv_key_from_seed(chunk->start);
   GArray *chosen = g_array_new(FALSE, FALSE, sizeof(RvEvent));
   for (guint i = 0; i < events->len; i++) {
@@ -181,7 +180,7 @@ static void keep_spikes(gpointer result, gpointer data) {
   Matching *work = data;
   int span = work->stream->span;
   g_array_append_vals(work->harvest.spikes, haul->spikes, haul->count);
-  g_array_append_vals(work->harvest.features, haul->features, haul->count);
+  rv_spool_add(work->harvest.features, haul->features, haul->count);
   for (gsize i = 0; i < haul->averaged->len; i++)
     add_to_mean(get_tally(work, g_array_index(haul->averaged, RvEvent, i).unit),
                 haul->filtered + i * RV_BASIS * span, span);
@@ -193,17 +192,26 @@ static void keep_spikes(gpointer result, gpointer data) {
   g_free(haul->filtered);
 }
 
+static double guess_spikes(const GArray *templates, double seconds) {
+  double rate = 0;
+  for (guint i = 0; i < templates->len; i++)
+    rate += g_array_index(templates, RvTemplate, i).rate;
+  return rate * seconds;
+}
+
 static Matching matching_new(RvStream *stream, const GArray *templates, int chunks) {
-  RvHarvest harvest = {templates, g_array_new(FALSE, TRUE, sizeof(RvTally)),
-                       g_array_new(FALSE, FALSE, sizeof(RvFound)),
-                       g_array_new(FALSE, FALSE, sizeof(float) * MAX(count_features(stream), 1))};
-  return (Matching){stream, harvest, (double)chunks * RV_CORE / stream->rate};
+  double seconds = (double)chunks * RV_CORE / stream->rate;
+  RvHarvest harvest = {
+      templates, g_array_new(FALSE, TRUE, sizeof(RvTally)),
+      g_array_new(FALSE, FALSE, sizeof(RvFound)),
+      rv_spool_new(sizeof(float) * count_features(stream), guess_spikes(templates, seconds))};
+  return (Matching){stream, harvest, seconds};
 }
 
 static void matching_clear(Matching *work) {
   g_array_unref(work->harvest.tallies);
   g_array_unref(work->harvest.spikes);
-  g_array_unref(work->harvest.features);
+  rv_spool_free(work->harvest.features);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Matching, matching_clear)
 
@@ -229,13 +237,11 @@ static gboolean match_chunks(Matching *work, RvPass pass, int first, int end,
 
 static gboolean show_so_far(const Matching *work, int chunks, GError **error) {
   const RvStream *stream = work->stream;
-  const GArray *features = work->harvest.features;
   g_autoptr(RvSpikes) spikes = rv_harvest_to_spikes(
       &work->harvest, stream,
-      MIN((gint64)chunks * RV_CORE * stream->step, stream->recording->samples),
-      g_memdup2(features->data, sizeof(float) * count_features(stream) * features->len));
-  if (spikes->count == 0)
-    return TRUE;
+      MIN((gint64)chunks * RV_CORE * stream->step, stream->recording->samples), error);
+  if (!spikes || spikes->count == 0)
+    return spikes != NULL;
   g_autoptr(RvSorting) sorting = rv_sorting_new(spikes, NULL);
   g_autoptr(RvJob) quiet = rv_job_new_child(stream->job);
   g_autoptr(RvDocument) document = rv_document_new(stream->recording->path);
@@ -275,17 +281,9 @@ static gboolean match_all(Matching *work, GError **error) {
 }
 
 static void withdraw_spikes(const Matching *work, const gboolean *chunks) {
-  gsize size = count_features(work->stream);
   RvFound *spikes = (RvFound *)work->harvest.spikes->data;
-  float *features = (float *)work->harvest.features->data;
-  guint kept = 0;
   for (guint i = 0; i < work->harvest.spikes->len; i++)
-    if (!chunks[(int)(spikes[i].time / RV_CORE)]) {
-      memmove(features + kept * size, features + i * size, sizeof(float) * size);
-      spikes[kept++] = spikes[i];
-    }
-  g_array_set_size(work->harvest.spikes, kept);
-  g_array_set_size(work->harvest.features, kept);
+    spikes[i].withdrawn = chunks[(int)(spikes[i].time / RV_CORE)];
 }
 
 /* Says of each chunk whether a template that has been added may have spikes in it. */
@@ -297,12 +295,11 @@ static gboolean *match_and_learn(Matching *work, GArray *templates, GError **err
 }
 
 double rv_estimate_match_bytes(const RvStream *stream, const GArray *templates) {
-  double rate = 0;
-  for (guint i = 0; i < templates->len; i++)
-    rate += g_array_index(templates, RvTemplate, i).rate;
-  /* The features are held once, and the rest again as the result. */
-  gsize each = sizeof(float) * count_features(stream) + 2 * sizeof(RvFound);
-  return rate * (double)stream->recording->samples / stream->recording->rate * (double)each;
+  double spikes =
+      guess_spikes(templates, (double)stream->recording->samples / stream->recording->rate);
+  double features = spikes * (double)(sizeof(float) * count_features(stream));
+  /* Each is held again as the result. */
+  return 2 * (spikes * sizeof(RvFound) + (rv_spool_takes_disk(features) ? 0 : features));
 }
 
 RvSpikes *rv_match(RvStream *stream, GArray *templates, GError **error) {
@@ -314,6 +311,5 @@ RvSpikes *rv_match(RvStream *stream, GArray *templates, GError **error) {
   if (!match_chunks(&work, (RvPass){"Matching rare units", 0.98, 1}, 0, stream->chunk_count, again,
                     error))
     return NULL;
-  return rv_harvest_to_spikes(&work.harvest, stream, stream->recording->samples,
-                              g_array_steal(work.harvest.features, NULL));
+  return rv_harvest_to_spikes(&work.harvest, stream, stream->recording->samples, error);
 }

@@ -25,6 +25,7 @@ modules += {
     'pursuit.c',
     'result.c',
     'settings.c',
+    'spool.c',
     'strays.c',
     'stream.c',
     'template.c',

@@ -139,13 +139,14 @@ static guint32 *order_spikes(const RvStream *stream, const GArray *found, const 
   return order;
 }
 
-/* Counts each template's spikes, and sets the times of duplicates to -1. */
+/* Counts each template's spikes, and sets the times of those withdrawn or duplicate to -1. */
 static void count_spikes(const GArray *found, const guint32 *order, double least_interval,
                          gint64 *times, Saved *saved) {
   for (guint i = 0; i < found->len; i++) {
     const RvFound *spike = &g_array_index(found, RvFound, order[i]);
     Saved *unit = &saved[spike->unit];
-    if (unit->count > 0 && (double)(times[order[i]] - unit->latest) < least_interval) {
+    if (spike->withdrawn ||
+        (unit->count > 0 && (double)(times[order[i]] - unit->latest) < least_interval)) {
       times[order[i]] = -1;
       continue;
     }
@@ -190,29 +191,10 @@ static void save_templates(const RvHarvest *harvest, const RvStream *stream, Sav
 static guint choose_spikes(const GArray *found, const Saved *saved, const gint64 *times,
                            guint32 *order) {
   guint kept = 0;
-  for (guint i = 0; i < found->len; i++) {
-    guint32 spike = order[i];
-    if (times[spike] >= 0 && saved[g_array_index(found, RvFound, spike).unit].number >= 0) {
-      order[i] = order[kept];
-      order[kept++] = spike;
-    }
-  }
+  for (guint i = 0; i < found->len; i++)
+    if (times[order[i]] >= 0 && saved[g_array_index(found, RvFound, order[i]).unit].number >= 0)
+      order[kept++] = order[i];
   return kept;
-}
-
-/* Row i becomes what row order[i] was, with no second copy of them all. Spoils `order`. */
-static void permute_rows(float *rows, gsize size, guint32 *order, guint count) {
-  float held[RV_SAVED_COMPONENTS * RV_SAVED_SITES];
-  for (guint first = 0; first < count; first++) {
-    if (order[first] == first)
-      continue;
-    memcpy(held, rows + first * size, sizeof(float) * size);
-    for (guint to = first, from; order[to] != to; to = from) {
-      from = order[to];
-      order[to] = to;
-      memcpy(rows + to * size, from == first ? held : rows + from * size, sizeof(float) * size);
-    }
-  }
 }
 
 static void save_spikes(const GArray *found, const Saved *saved, const gint64 *times,
@@ -232,10 +214,9 @@ static void save_spikes(const GArray *found, const Saved *saved, const gint64 *t
 }
 
 RvSpikes *rv_harvest_to_spikes(const RvHarvest *harvest, const RvStream *stream, gint64 samples,
-                               float *features) {
-  RvSpikes *spikes = rv_spikes_new(stream->recording);
+                               GError **error) {
+  g_autoptr(RvSpikes) spikes = rv_spikes_new(stream->recording);
   spikes->samples = samples;
-  spikes->features = features;
   save_calibration(stream, spikes);
   if (stream->drift)
     save_drift(stream, spikes);
@@ -253,7 +234,9 @@ RvSpikes *rv_harvest_to_spikes(const RvHarvest *harvest, const RvStream *stream,
   save_templates(harvest, stream, saved, spikes);
   spikes->count = choose_spikes(found, saved, times, order);
   save_spikes(found, saved, times, order, !stream->layout->blind, spikes);
-  permute_rows(features, (gsize)spikes->feature_components * spikes->feature_channels, order,
-               found->len);
-  return spikes;
+  GBytes *features = rv_spool_pick(harvest->features, order, spikes->count, error);
+  if (!features)
+    return NULL;
+  spikes->features = rv_spikes_keep(spikes, features);
+  return g_steal_pointer(&spikes);
 }

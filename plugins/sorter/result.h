@@ -1,6 +1,7 @@
 /* The spikes that matching has gathered, and the RvSpikes that they become. */
 #pragma once
 
+#include "spool.h"
 #include "template.h"
 
 #define RV_SAVED_COMPONENTS 3
@@ -8,9 +9,10 @@
 
 typedef struct {
   double time; /* in rows */
-  guint unit : 30;
-  guint faint : 1;    /* whether it only just paid its way, as noise does */
-  guint shadowed : 1; /* whether it is at the very time of a much larger spike */
+  guint unit : 29;
+  guint withdrawn : 1; /* whether its chunk was matched again */
+  guint faint : 1;     /* whether it only just paid its way, as noise does */
+  guint shadowed : 1;  /* whether it is at the very time of a much larger spike */
   float amplitude;
   float position[2];
 } RvFound;
@@ -19,22 +21,20 @@ typedef struct {
 typedef struct {
   int features[RV_SAVED_SITES]; /* its strongest places in its section */
   int averaged;
-
   RvShape sum; /* of the filtered snippets of so many spikes */
 } RvTally;
 
 typedef struct {
   const GArray *templates;
   GArray *tallies;
-  GArray *spikes;   /* RvFound, in any order */
-  GArray *features; /* [spike][RV_SAVED_COMPONENTS][saved sites] */
+  GArray *spikes;    /* RvFound, in any order */
+  RvSpool *features; /* [spike][RV_SAVED_COMPONENTS][saved sites] */
 } RvHarvest;
 
 static inline int rv_count_saved_sites(const RvLayout *layout) {
   return MIN(layout->span, RV_SAVED_SITES);
 }
 
-/* The spikes of the first `samples` of the recording. Takes over `features`, which are the
- * harvest's or a copy: they are most of a long sorting's memory. */
+/* The spikes of the first `samples` of the recording. */
 RvSpikes *rv_harvest_to_spikes(const RvHarvest *harvest, const RvStream *stream, gint64 samples,
-                               float *features);
+                               GError **error);

@@ -1,5 +1,5 @@
-/* HDF5 files described in text, so that damage reaches our readers and not HDF5's own checks.
- * Each line is a dataset or an attribute, with blanks between its words:
+/* HDF5 and MATLAB files described in text, so that damage reaches our readers and not the
+ * libraries. Each line is a variable, a dataset or an attribute, with blanks between its words:
  *
  *   PATH[:ATTRIBUTE] TYPE SHAPE VALUE...
  *

@@ -3,7 +3,10 @@
 #include "plugins/sorter/layout.h"
 #include "plugins/sorter/numeric.h"
 #include "plugins/sorter/overlap.h"
+#include "plugins/sorter/spool.h"
 #include "tests/support/support.h"
+
+#include <stdio.h>
 
 static float draw_normal(void) {
   return (float)(sqrt(-2 * log(1 - g_test_rand_double())) * cos(2 * G_PI * g_test_rand_double()));
@@ -133,6 +136,29 @@ static void test_twins(void) {
   rv_layout_free(stream.layout);
 }
 
+static void test_spool(gconstpointer guess) {
+  enum { COUNT = 150000, BATCH = 1000 };
+  g_autofree char *folder = test_scratch("spool");
+  g_assert_cmpint(g_mkdir_with_parents(folder, 0700), ==, 0);
+  g_setenv("TMPDIR", folder, TRUE);
+  RvSpool *spool = rv_spool_new(sizeof(guint64), GPOINTER_TO_INT(guess));
+  g_autofree guint64 *rows = g_new(guint64, COUNT);
+  g_autofree guint32 *order = g_new(guint32, COUNT);
+  for (int i = 0; i < COUNT; i++) {
+    rows[i] = (guint64)i * i;
+    order[i] = g_test_rand_int_range(0, COUNT);
+  }
+  for (int first = 0; first < COUNT; first += BATCH)
+    rv_spool_add(spool, rows + first, BATCH);
+  g_autoptr(GBytes) bytes = rv_spool_pick(spool, order, COUNT - 1, NULL);
+  rv_spool_free(spool);
+  g_assert_cmpint(remove(folder), ==, 0);
+  g_assert_cmpuint(g_bytes_get_size(bytes), ==, sizeof(guint64[COUNT - 1]));
+  const guint64 *picked = g_bytes_get_data(bytes, NULL);
+  for (int i = 0; i < COUNT - 1; i++)
+    g_assert_cmpuint(picked[i], ==, rows[order[i]]);
+}
+
 int main(int argc, char **argv) {
   test_init(&argc, &argv);
   g_test_add_func("/sorter/quantile", test_quantile);
@@ -141,5 +167,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/sorter/clusters", test_clusters);
   g_test_add_func("/sorter/dense-array", test_dense_array);
   g_test_add_func("/sorter/twins", test_twins);
+  g_test_add_data_func("/sorter/spool/memory", GINT_TO_POINTER(1), test_spool);
+  g_test_add_data_func("/sorter/spool/disk", GINT_TO_POINTER(20000000), test_spool);
   return g_test_run();
 }

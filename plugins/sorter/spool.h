@@ -1,0 +1,20 @@
+/* Rows that pile up during a sort. Many wait in a nameless file, so that memory need not hold them.
+ */
+#pragma once
+
+#include <glib.h>
+
+typedef struct RvSpool RvSpool;
+
+/* Whether so many bytes are worth a file, and $TMPDIR, or else /var/tmp, has room for them. */
+gboolean rv_spool_takes_disk(double bytes);
+
+/* `rows` is a guess. */
+RvSpool *rv_spool_new(gsize row_size, double rows);
+void rv_spool_free(RvSpool *spool);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RvSpool, rv_spool_free)
+
+/* A failure is reported by rv_spool_pick(). */
+void rv_spool_add(RvSpool *spool, const void *rows, gsize count);
+/* The rows that `order` lists, read-only. They outlast the spool. */
+GBytes *rv_spool_pick(const RvSpool *spool, const guint32 *order, gsize count, GError **error);
