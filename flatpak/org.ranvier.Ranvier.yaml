@@ -66,6 +66,14 @@ modules:
         url: https://github.com/ebiggers/libdeflate/archive/refs/tags/v1.24.tar.gz
         sha256: ad8d3723d0065c4723ab738be9723f2ff1cb0f1571e8bfcf0301ff9661f475e8
 
+  - name: isa-l
+    config-opts: [--disable-static, --libdir=/app/lib]
+    cleanup: [/bin, /include, /share]
+    sources:
+      - type: archive
+        url: https://deb.debian.org/debian/pool/main/libi/libisal/libisal_2.30.0.orig.tar.xz
+        sha256: f363f1be3d657d5676cef5253ee2233e60116e2fa9c9de86881185bf81e0e4b8
+
   - name: libzip
     buildsystem: cmake-ninja
     config-opts: [-DCMAKE_BUILD_TYPE=Release, -DCMAKE_INSTALL_LIBDIR=lib, -DBUILD_TOOLS=OFF,

@@ -21,7 +21,8 @@ static GPtrArray *new_cluster_list(void) {
 
 /* Principal components of the values that hold most power. Fewer of both stand out of the noise
  * among fewer spikes. */
-static float *find_features(const RvStream *stream, const GPtrArray *members, int *dimensions) {
+RV_WIDE_VECTORS static float *find_features(const RvStream *stream, const GPtrArray *members,
+                                            int *dimensions) {
   const RvSnippet *const *snippets = (const RvSnippet *const *)members->pdata;
   int count = (int)members->len;
   int sites = stream->layout->sections[snippets[0]->section].count;

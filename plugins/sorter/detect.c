@@ -116,7 +116,6 @@ static void launch_cut(RvChunk *chunk, const GArray *events, RvSignal signal, in
       .snippets = rv_reserve(chunk->device, &chunk->snippets,
                              sizeof(gint16) * events->len * components * stream->span),
       .span = stream->span,
-
       .components = components,
       .first_row = narrow ? RV_BEFORE - RV_SCREEN_CENTRE : 0,
       .end_row = narrow ? RV_BEFORE - RV_SCREEN_CENTRE + RV_SCREEN_TAPS : RV_WINDOW,

@@ -2,7 +2,6 @@
 
 #include "cluster.h"
 #include "detect.h"
-
 #include "numeric.h"
 #include "settings.h"
 

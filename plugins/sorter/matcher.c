@@ -111,7 +111,6 @@ static void upload_bank(RvMatcher *matcher, gboolean thorough) {
   RvDevice *device = stream->job->device;
   int count = matcher->count;
   g_autofree RvTemplateInfo *info = g_new0(RvTemplateInfo, count);
-
   g_autoptr(GArray) slot_blocks = g_array_new(FALSE, FALSE, sizeof(gint32));
   g_autoptr(GArray) rivals = g_array_new(FALSE, FALSE, sizeof(gint32));
   g_autoptr(GArray) components = g_array_new(FALSE, TRUE, sizeof(float));

@@ -88,8 +88,8 @@ static void lay_out(const RvShape *shape, const RvSiteMap *map, int span, float 
 }
 
 /* A snippet has pulled its own end of the line towards itself, which is taken back here. */
-static void project(const RvStream *stream, const Line *line, const GPtrArray *cluster, int end,
-                    float *positions) {
+RV_WIDE_VECTORS static void project(const RvStream *stream, const Line *line,
+                                    const GPtrArray *cluster, int end, float *positions) {
   const RvSnippet *const *snippets = (const RvSnippet *const *)cluster->pdata;
   float length =
       sqrtf(rv_dot(line->axis.values[0], line->axis.values[0], COMPONENTS * RV_MAX_SPAN)) + 1e-6F;

@@ -2,7 +2,7 @@
 
 #include "compute/linalg.h"
 
-float rv_dot(const float *a, const float *b, int count) {
+RV_WIDE_VECTORS float rv_dot(const float *a, const float *b, int count) {
   float sum = 0;
 #pragma omp simd reduction(+ : sum) simdlen(16)
   for (int i = 0; i < count; i++)
@@ -10,7 +10,7 @@ float rv_dot(const float *a, const float *b, int count) {
   return sum;
 }
 
-void rv_add_scaled(float *to, const float *from, float factor, int count) {
+RV_WIDE_VECTORS void rv_add_scaled(float *to, const float *from, float factor, int count) {
 #pragma omp simd
   for (int i = 0; i < count; i++)
     to[i] += factor * from[i];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/order.h"
+#include "api/samples.h"
 #include "compute/device.h"
 #include "kernels.h"
 

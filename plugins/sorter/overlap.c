@@ -31,16 +31,20 @@ RvShifts *rv_shifts_new(const RvCalibration *calibration) {
 }
 
 /* The product of one mean with another that is -REACH to REACH rows late. */
-static void correlate(const RvShifts *shifts, const RvLayout *layout, const RvMean *a,
-                      const RvMean *b, float products[LAGS]) {
+RV_WIDE_VECTORS static void correlate(const RvShifts *shifts, const RvLayout *layout,
+                                      const RvMean *a, const RvMean *b, float products[LAGS]) {
   RvSiteMap map = rv_map_sites(layout, a->section, b->section);
-  float among[RV_BASIS][RV_BASIS];
-  for (int d = 0; d < RV_BASIS; d++) {
-    float moved[RV_MAX_SPAN];
-    for (int i = 0; i < map.count; i++)
-      moved[i] = map.from[i] < 0 ? 0 : b->shape.values[d][map.from[i]];
+  float among[RV_BASIS][RV_BASIS] = {0};
+  for (int i = 0; i < map.count; i++) {
+    if (map.from[i] < 0)
+      continue;
+    float theirs[RV_BASIS];
+    for (int d = 0; d < RV_BASIS; d++)
+      theirs[d] = b->shape.values[d][map.from[i]];
     for (int c = 0; c < RV_BASIS; c++)
-      among[c][d] = rv_dot(a->shape.values[c], moved, map.count);
+#pragma omp simd
+      for (int d = 0; d < RV_BASIS; d++)
+        among[c][d] += a->shape.values[c][i] * theirs[d];
   }
   for (int lag = 0; lag < LAGS; lag++)
     products[lag] = rv_dot(among[0], shifts->overlaps[lag][0], RV_BASIS * RV_BASIS);

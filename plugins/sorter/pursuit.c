@@ -201,7 +201,6 @@ GArray *rv_pursue(const RvMatcher *matcher, RvChunk *chunk) {
                      g_array_new(FALSE, FALSE, sizeof(RvEvent)),
                      tasks};
   pursue(&pursuit);
-
   return pursuit.events;
 }
 

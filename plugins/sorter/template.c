@@ -30,8 +30,8 @@ static void read_snippet(const RvSnippet *snippet, int span, const RvSiteMap *ma
   }
 }
 
-void rv_snippet_add(RvSnippet *snippet, int span, const float *values, int components,
-                    float factor) {
+RV_WIDE_VECTORS void rv_snippet_add(RvSnippet *snippet, int span, const float *values,
+                                    int components, float factor) {
   for (int c = 0; c < components; c++) {
     gint16 *row = snippet->values + c * span;
 #pragma omp simd
@@ -43,7 +43,8 @@ void rv_snippet_add(RvSnippet *snippet, int span, const float *values, int compo
 }
 
 /* Adds up the snippets from `first` that share its section, and returns where they end. */
-static guint sum_run(const GPtrArray *snippets, guint first, int size, gint32 *sum) {
+RV_WIDE_VECTORS static guint sum_run(const GPtrArray *snippets, guint first, int size,
+                                     gint32 *sum) {
   const RvSnippet *const *list = (const RvSnippet *const *)snippets->pdata;
   memset(sum, 0, sizeof(gint32) * size);
   guint end = first;

@@ -36,7 +36,6 @@ typedef struct {
   float rate;                                                /* spikes per second */
   float bumps[RV_BUMPS][RV_FEATURE_COMPONENTS][RV_MAX_SPAN]; /* see rv_drift_get_bumps() */
   float mean_heights[RV_BUMPS];
-
 } RvTemplate;
 
 /* For each site of one section, where it stands in another, or -1. */
