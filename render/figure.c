@@ -133,7 +133,8 @@ static void paint(const RvFigure *self, RvPainter painter, gsize most_faint_segm
       paint_title(self, &painter, i, corner);
     painter.push(&painter, (RvRect){0, surface->width, 0, surface->height},
                  (RvVertex){corner.x, corner.y + self->title_height});
-    g_autoptr(RvPlot) plot = rv_plot_flatten_faint(self->panels[i].plot, self->device, most_faint_segments);
+    g_autoptr(RvPlot) plot =
+        rv_plot_flatten_faint(self->panels[i].plot, self->device, most_faint_segments);
     rv_paint_plot(&painter, plot, self->device, (RvRect){0}, surface);
     painter.pop(&painter);
   }

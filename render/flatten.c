@@ -117,7 +117,8 @@ static void blend(Strip *strip, RvColour colour) {
 
 static void add_layer(const Canvas *canvas, Strip *strip, const RvLayer *layer, Source source) {
   const RvRect seen = canvas->plot->extent;
-  const RvSurface surface = {.scale = canvas->plot->viewport.scale, .paper = canvas->plot->viewport.paper};
+  const RvSurface surface = {.scale = canvas->plot->viewport.scale,
+                             .paper = canvas->plot->viewport.paper};
   const double x_scale = canvas->width / (seen.x1 - seen.x0),
                y_scale = canvas->height / (seen.y1 - seen.y0);
   const Pen pen = {(float)((layer->extent.x0 - seen.x0) * x_scale),
@@ -185,10 +186,10 @@ static Source fetch_source(RvDevice *device, const RvLayer *layer) {
   return source;
 }
 
-static RvLayer draw_layers(const RvPlot *plot, RvDevice *device, const RvLayer *layers, int count, RvColour tint) {
+static RvLayer draw_layers(const RvPlot *plot, RvDevice *device, const RvLayer *layers, int count,
+                           RvColour tint) {
   const int width = plot->viewport.width, height = plot->viewport.height;
-  RvLayer flat =
-      rv_layer_new(RV_LAYER_IMAGE, height, width, plot->extent, (RvStyle){tint});
+  RvLayer flat = rv_layer_new(RV_LAYER_IMAGE, height, width, plot->extent, (RvStyle){tint});
   flat.data = rv_buffer_new(device, sizeof(RvColour) * width * height);
   g_autofree Source *sources = g_new(Source, count);
   for (int i = 0; i < count; i++)
@@ -221,7 +222,8 @@ RvPlot *rv_plot_flatten(RvPlot *plot, RvDevice *device) {
            tint_of(&layers[end]) == tint_of(&layers[first]))
       segments += count_segments(&layers[end++]);
     if (segments > RV_FEW_SEGMENTS)
-      rv_plot_add(flat, draw_layers(plot, device, layers + first, (int)(end - first), tint_of(&layers[first])));
+      rv_plot_add(flat, draw_layers(plot, device, layers + first, (int)(end - first),
+                                    tint_of(&layers[first])));
     for (guint i = first; i < end; i++)
       keep_layer(flat, layers[i], segments <= RV_FEW_SEGMENTS);
   }

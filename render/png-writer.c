@@ -14,7 +14,8 @@ static void give_up(G_GNUC_UNUSED png_structp png, png_const_charp message) {
   g_error("libpng: %s", message);
 }
 
-/* A row as PNG stores it: its filter, then each byte less the one above. `line` has a byte spare. */
+/* A row as PNG stores it: its filter, then each byte less the one above. `line` has a byte spare.
+ */
 static void filter_row(const RvPng *image, const guint32 *row, const guint32 *above, guint8 *line) {
   const gsize width = image->width, depth = image->opaque ? 3 : 4;
   const guint32 high = 0x80808080; /* set in each byte, so that none borrows from the next */

@@ -140,7 +140,8 @@ static void test_faint_lines(void) {
   g_autoptr(RvPlot) flat = rv_plot_flatten_faint(plot, job->device, 20000);
   g_assert_true(kept == plot);
   g_assert_cmpint(g_array_index(flat->layers, RvLayer, 0).kind, ==, RV_LAYER_IMAGE);
-  g_assert_cmpfloat_with_epsilon(measure_ink(job, flat, &surface) / measure_ink(job, plot, &surface), 1, 0.1);
+  g_assert_cmpfloat_with_epsilon(
+      measure_ink(job, flat, &surface) / measure_ink(job, plot, &surface), 1, 0.1);
 }
 
 static void test_text_stays_text(void) {
