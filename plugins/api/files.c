@@ -16,19 +16,6 @@ static gboolean check_file(const char *path, gsize limit, GError **error) {
          rv_fail(error, "%s: larger than the limit of %s for this kind of file", path, most);
 }
 
-/* Excel's "Unicode text" and PowerShell's files are UTF-16, behind a mark that says so. */
-static void recode_wide(char **text, gsize *size) {
-  gboolean marked = g_str_has_prefix(*text, "\xff\xfe") || g_str_has_prefix(*text, "\xfe\xff");
-  gsize length = 0;
-  char *narrow =
-      marked ? g_convert(*text, (gssize)*size, "UTF-8", "UTF-16", NULL, &length, NULL) : NULL;
-  if (!narrow)
-    return;
-  g_free(*text);
-  *text = narrow;
-  *size = length;
-}
-
 /* Drops a byte order mark, and ends each line with a newline alone. */
 static void even_out_lines(char *text) {
   const char *from = text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0);
@@ -47,7 +34,6 @@ char *rv_read_text(const char *path, gsize limit, GError **error) {
   gsize size = 0;
   if (!check_file(path, limit, error) || !g_file_get_contents(path, &text, &size, error))
     return NULL;
-  recode_wide(&text, &size);
 
   const char *invalid = NULL;
   gboolean valid = g_utf8_validate_len(text, size, &invalid);

@@ -29,12 +29,6 @@ static void test_each_column_gets_its_site(void) {
                 "a;20,0;0;1\r\n\r\nA;40;0;2\r\n\"B\";60;250;3\r\n",
                 -1);
   check_four_sites("SHEET.CSV");
-  gsize size = 0;
-  g_autofree char *wide =
-      g_convert("x (µm)\ty\tshank\r\n0\t0\tA\r\n0\t20\tA\r\n0\t40\tA\r\n250\t60\tB\r\n", -1,
-                "UTF-16", "UTF-8", NULL, &size, NULL);
-  fixture_write(scratch(""), "unicode.txt", wide, (gssize)size);
-  check_four_sites("unicode.txt");
 }
 
 static void test_unconnected_site(void) {
