@@ -200,30 +200,43 @@ gboolean rv_table_parse_number(const char *cell, double *number) {
   return !*end;
 }
 
+/* The first cell that may have a mark for thousands, as "1,250" and "1.250" may. */
 typedef struct {
-  gboolean settled; /* they are decimal, or there are none */
-  const char *doubtful;
+  const char *cell;
   int line;
+} Doubt;
+
+typedef struct {
+  gboolean presumed, proven; /* that commas are decimal: by the separator, and by a cell */
+  Doubt comma, point;
 } Commas;
 
 static void weigh_commas(Commas *commas, const RvTableRow *row) {
-  for (char **cell = row->cells; !commas->settled && *cell; cell++) {
+  for (char **cell = row->cells; *cell; cell++) {
+    const char *mark = strpbrk(*cell, commas->point.cell ? "," : ",.");
     double number = 0;
-    if (!strchr(*cell, ',') || !rv_table_parse_number(*cell, &number))
+    if (!mark || !rv_table_parse_number(*cell, &number))
       continue;
-    if (!commas->doubtful)
-      *commas = (Commas){FALSE, *cell, row->line};
-    commas->settled =
-        strlen(strchr(*cell, ',')) != strlen(",000") || fabs(number) < 1 || fabs(number) >= 1000;
+    gboolean doubtful = strlen(mark) == strlen(",000") && fabs(number) >= 1 && fabs(number) < 1000;
+    Doubt *doubt = *mark == ',' ? &commas->comma : &commas->point;
+    if (doubtful && !doubt->cell)
+      *doubt = (Doubt){*cell, row->line};
+    commas->proven |= *mark == ',' && !doubtful;
   }
 }
 
 static gboolean judge_commas(const Commas *commas, const char *path, GError **error) {
-  return commas->settled || !commas->doubtful ||
-         rv_fail(error,
-                 "%s:%d: the comma in “%s” may mark decimals or thousands; write numbers with a "
-                 "decimal point and no commas",
-                 path, commas->line, commas->doubtful);
+  if (commas->comma.cell && !commas->presumed && !commas->proven)
+    return rv_fail(error,
+                   "%s:%d: the comma in “%s” may mark decimals or thousands; write numbers with a "
+                   "decimal point and no commas",
+                   path, commas->comma.line, commas->comma.cell);
+  if (commas->point.cell && (commas->comma.cell || commas->proven))
+    return rv_fail(error,
+                   "%s:%d: the point in “%s” may mark thousands, since other cells have decimal "
+                   "commas; write numbers with a decimal point and no commas",
+                   path, commas->point.line, commas->point.cell);
+  return TRUE;
 }
 
 gboolean rv_table_check_commas(const RvTable *table, GError **error) {
@@ -251,8 +264,11 @@ gboolean rv_table_scan_numbers(const char *path, gsize limit, RvRowFunc visit, g
   if (!text)
     return FALSE;
   char separator = find_separator(text);
-  Relay relay = {{separator == ';' || !strchr(text, separator == ',' ? '"' : ',')}, visit, data};
-  return scan_rows(path, (Scanner){text, 1, separator}, relay_row, &relay, error) &&
+  Scanner scanner = {text, 1, separator};
+  if (!strchr(text, separator == ',' ? '"' : ',')) /* then no cell has a comma */
+    return scan_rows(path, scanner, visit, data, error);
+  Relay relay = {{separator == ';'}, visit, data};
+  return scan_rows(path, scanner, relay_row, &relay, error) &&
          judge_commas(&relay.commas, path, error);
 }
 

@@ -33,7 +33,8 @@ const char *rv_table_row_get(const RvTableRow *row, int column);
 int rv_table_row_find(const RvTableRow *row, const char *const *names);
 /* Whether all of a cell is a number, with a decimal point or comma. */
 gboolean rv_table_parse_number(const char *cell, double *number);
-/* For a table of numbers. Fails on "1,250", unless the table shows that its commas are decimal. */
+/* For a table of numbers. Fails on "1,250", unless the table shows that its commas are decimal; and
+ * if it does, on "1.250". */
 gboolean rv_table_check_commas(const RvTable *table, GError **error);
 /* Reads and checks a long table of numbers without keeping it. A row lasts only for its visit. */
 typedef gboolean (*RvRowFunc)(const RvTableRow *row, gpointer data, GError **error);

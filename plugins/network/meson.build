@@ -1,7 +1,8 @@
 # The generated kernel includes these headers, so the module carries their text.
 kernel_texts = []
 kernel_headers = []
-foreach name : ['layout', 'maths', 'draws', 'shares', 'sums', 'sweeps', 'results', 'kernels']
+foreach name : ['layout', 'maths', 'draws', 'shares', 'sums', 'sweeps', 'arrivals', 'results',
+                'kernels']
   kernel_texts += ['rv_text_' + name, '@INPUT' + kernel_headers.length().to_string() + '@']
   kernel_headers += 'kernel' / name + '.h'
 endforeach

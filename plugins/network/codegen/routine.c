@@ -9,16 +9,21 @@
 
 #define CALL_OPERATIONS 15
 #define CHEAP_OPERATIONS 3
+#define TINY_POPULATION 16
 
 static const char *const scalar_index[] = {"0",
                                            "neuron",
                                            "(batch.first + k)",
                                            "batch.partners[k]",
                                            "batch.synapses[k]",
+                                           "batch.sources[k]",
                                            "(ring.now * ring.stride + batch.first + k)"};
-static const char *const vector_index[] = {
-    "rv_splat_int(0)", "rv_splat_int(neuron)", "rv_lanes() + (batch.first + v)",
-    "rv_load_int(batch.partners + v)", "rv_load_int(batch.synapses + v)"};
+static const char *const vector_index[] = {"rv_splat_int(0)",
+                                           "rv_splat_int(neuron)",
+                                           "rv_lanes() + (batch.first + v)",
+                                           "rv_load_int(batch.partners + v)",
+                                           "rv_load_int(batch.synapses + v)",
+                                           "rv_load_int(batch.sources + v)"};
 
 /* A value that is left in a local array for the sweep to use. */
 typedef struct {
@@ -145,6 +150,9 @@ static void study(Emitter *self) {
     self->in_order |=
         self->walk->access[side] == RV_AT_SAME || (side != RV_SIDE_OWN && self->wiring->repeats);
   }
+  if (self->walk->kind == RV_WALK_ARRIVALS)
+    self->in_order =
+        !rv_only_adds_to_neurons(task->block) || self->wiring->source.cells->fires_twice;
   self->in_order = (self->in_order || task->needs_one_part) && !is_contiguous(self);
   self->staged = !is_contiguous(self) && !self->in_order && task->operations > CHEAP_OPERATIONS &&
                  !task->group->spec->wide;
@@ -287,6 +295,17 @@ static const char *check_value(Emitter *self, const RvStore *store, const char *
                                 RV_TYPE_INT));
 }
 
+/* The loop in which the stores are made. */
+static const char *choose_loop(const Emitter *self) {
+  gboolean side_by_side = self->staged && self->walk->access[RV_SIDE_OWN] == RV_AT_RUN;
+  RV_EACH (RvStore, store, self->task->block)
+    side_by_side &=
+        store->target->side == RV_SIDE_OWN && rv_variable_stride(store->target->thing) == 1;
+  if (is_contiguous(self) || side_by_side)
+    return "RV_FOR";
+  return self->in_order || self->walk->kind == RV_WALK_ARRIVALS ? "RV_IN_ORDER" : "RV_SCATTERED";
+}
+
 static void emit_stores(Emitter *self) {
   g_autoptr(GString) stores = g_string_new(NULL);
   g_autoptr(GString) between = g_string_new(NULL); /* if staged, comes before the stores */
@@ -307,11 +326,24 @@ static void emit_stores(Emitter *self) {
       g_string_append_printf(stores, "      %s %s %s;\n", place, store->adds ? "+=" : "=", value);
   }
   if (self->staged)
-    LINE("    }\n%s    RV_SCATTERED(k, batch.count) {", between->str);
+    LINE("    }\n%s    %s(k, batch.count) {", between->str, choose_loop(self));
   LINE("%s    }", stores->str);
 }
 
+/* The few neurons of a tiny population leave the rest of their tile alone. */
+static gboolean is_tiny(const Emitter *self) {
+  return !self->wiring && ((const RvCells *)self->task->group)->size <= TINY_POPULATION;
+}
+
+static const char *count_elements(Emitter *self) {
+  if (self->walk->kind != RV_WALK_TILES)
+    return "batch.count";
+  return is_tiny(self) ? G_STRINGIFY(TINY_POPULATION) : "RV_TILE";
+}
+
 static void emit_batch(Emitter *self) {
+  if (is_tiny(self) && self->outputs[0].fires)
+    LINE("    RV_FOR(k, RV_TILE) flags[k] = 0;");
   RV_EACH (RvExpr, node, self->nodes)
     if (node->op == RV_OP_DRAW)
       emit_draw(self, node);
@@ -319,11 +351,7 @@ static void emit_batch(Emitter *self) {
     emit_gather(self);
     LINE("    RV_PADDED(lane, batch.count) {\n      const int k = v + lane;");
   } else {
-    LINE("    %s(k, %s) {",
-         is_contiguous(self) ? "RV_FOR"
-         : self->in_order    ? "RV_IN_ORDER"
-                             : "RV_SCATTERED",
-         self->walk->kind == RV_WALK_TILES ? "RV_TILE" : "batch.count");
+    LINE("    %s(k, %s) {", choose_loop(self), count_elements(self));
   }
   emit_values(self);
   emit_stores(self);
@@ -331,14 +359,14 @@ static void emit_batch(Emitter *self) {
 
 static void emit_loops(Emitter *self) {
   RvWalkKind kind = self->walk->kind;
-  if (kind == RV_WALK_DRAWN_ROW)
-    declare_array(self, "int32_t", "room");
+  for (const char *const *list = self->walk->lists; *list; list++)
+    declare_array(self, "int32_t", *list);
   if (self->wiring && self->wiring->rings &&
       (self->task->sweep == RV_SWEEP_OUTGOING || kind == RV_WALK_TARGETS))
     DECLARE("const RvRing ring = rv_ring(task, step);");
-  rv_open_loops(self->body, self->task);
+  rv_open_loops(self->body, self->task, self->walk);
   emit_batch(self);
-  rv_close_loops(self->body, self->task);
+  rv_close_loops(self->body, self->task, self->walk);
 }
 
 char *rv_emit_routine(RvTaskPlan *task) {

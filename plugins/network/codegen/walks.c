@@ -15,17 +15,68 @@ static const RvWalk walks[] = {
     {RV_WALK_STORED_ROW,
      BATCHES("rv_stored_row(a, task, neuron, part)"),
      {RV_AT_RUN, RV_AT_SAME, RV_AT_PARTNERS}},
+    {RV_WALK_STORED_ROWS,
+     "for (int row = 0; row < task->wiring.end_row; row += rv_rows_at_once(a, task))\n  " BATCHES(
+         "rv_stored_rows(a, task, row, part)"),
+     {RV_AT_RUN, RV_AT_ABSENT, RV_AT_PARTNERS}},
     {RV_WALK_DELAYED_ROW,
      BATCHES("rv_delayed_row(a, task, neuron, part, age)"),
      {RV_AT_SYNAPSES, RV_AT_SAME, RV_AT_PARTNERS}},
+    {RV_WALK_ARRIVALS,
+     "for (RvArrivals batch = rv_arrivals(task, part, step, synapses, sources, partners); "
+     "rv_next_arrivals(a, task, part, step, &batch);)",
+     {RV_AT_SYNAPSES, RV_AT_SOURCES, RV_AT_PARTNERS},
+     {"synapses", "sources", "partners"}},
     {RV_WALK_DRAWN_ROW,
      "for (RvDrawnBatch batch = rv_drawn_row(task, neuron, part); "
      "rv_next_drawn(task, &batch, room);)",
-     {RV_AT_ABSENT, RV_AT_SAME, RV_AT_PARTNERS}},
+     {RV_AT_ABSENT, RV_AT_SAME, RV_AT_PARTNERS},
+     {"room"}},
     {RV_WALK_COLUMN,
      BATCHES("rv_column(task, neuron, part)"),
      {RV_AT_SYNAPSES, RV_AT_PARTNERS, RV_AT_SAME}},
 };
+
+static GPtrArray *list_nodes(GPtrArray *block) {
+  g_autoptr(GPtrArray) values = g_ptr_array_new();
+  RV_EACH (RvStore, store, block)
+    g_ptr_array_add(values, store->value);
+  return rv_expr_walk((RvExpr **)values->pdata, values->len);
+}
+
+gboolean rv_only_adds_to_neurons(GPtrArray *block) {
+  g_autoptr(GPtrArray) nodes = list_nodes(block);
+  RV_EACH (RvStore, store, block) {
+    if (store->target->side == RV_SIDE_OWN)
+      continue;
+    if (!store->adds)
+      return FALSE;
+    RV_EACH (RvExpr, node, nodes)
+      if (node->thing == store->target->thing)
+        return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean needs_sources(GPtrArray *block) {
+  g_autoptr(GPtrArray) nodes = list_nodes(block);
+  RV_EACH (RvStore, store, block)
+    g_ptr_array_add(nodes, store->target);
+  RV_EACH (RvExpr, node, nodes)
+    if (node->side == RV_SIDE_PRE || node->op == RV_OP_DRAW)
+      return TRUE;
+  return FALSE;
+}
+
+static RvWalkKind choose_stored_kind(const RvTaskPlan *task, const RvWiring *wiring) {
+  gboolean wide = task->group->spec->wide;
+  if (task->sweep == RV_SWEEP_OUTGOING && wiring->searches)
+    return wide ? RV_WALK_DELAYED_ROW : RV_WALK_ARRIVALS;
+  return task->sweep == RV_SWEEP_SYNAPSES && !wide && !needs_sources(task->block) &&
+                 rv_only_adds_to_neurons(task->block)
+             ? RV_WALK_STORED_ROWS
+             : RV_WALK_STORED_ROW;
+}
 
 static RvWalkKind choose_kind(const RvTaskPlan *task) {
   RvSweep sweep = task->sweep;
@@ -40,7 +91,7 @@ static RvWalkKind choose_kind(const RvTaskPlan *task) {
   const RvWiring *wiring = (const RvWiring *)task->group;
   if (sweep == RV_SWEEP_CONNECT || wiring->storage == RV_STORAGE_PROCEDURAL)
     return RV_WALK_DRAWN_ROW;
-  return sweep == RV_SWEEP_OUTGOING && wiring->searches ? RV_WALK_DELAYED_ROW : RV_WALK_STORED_ROW;
+  return choose_stored_kind(task, wiring);
 }
 
 const RvWalk *rv_choose_walk(const RvTaskPlan *task) { return &walks[choose_kind(task)]; }
@@ -79,8 +130,12 @@ static void append_line(GString *body, const char *line) {
     g_string_append_printf(body, "%s\n", line);
 }
 
-void rv_open_loops(GString *body, const RvTaskPlan *task) {
-  const RvWalk *walk = rv_choose_walk(task);
+/* The other two go through the rows or the spikes by themselves. */
+static gboolean is_framed(const RvWalk *walk) {
+  return walk->kind != RV_WALK_STORED_ROWS && walk->kind != RV_WALK_ARRIVALS;
+}
+
+static void open_frame(GString *body, const RvTaskPlan *task, const RvWalk *walk) {
   if (task->sweep == RV_SWEEP_OUTGOING) {
     append_line(body, ((const RvWiring *)task->group)->searches
                           ? "  RV_EACH_AGE(age)"
@@ -89,11 +144,17 @@ void rv_open_loops(GString *body, const RvTaskPlan *task) {
       append_line(body, "  rv_prefetch_rows(a, task, part, step - age);");
   }
   append_line(body, frames[task->sweep].before);
+}
+
+void rv_open_loops(GString *body, const RvTaskPlan *task, const RvWalk *walk) {
+  if (is_framed(walk))
+    open_frame(body, task, walk);
   g_string_append_printf(body, "  %s {\n", walk->batches);
 }
 
-void rv_close_loops(GString *body, const RvTaskPlan *task) {
+void rv_close_loops(GString *body, const RvTaskPlan *task, const RvWalk *walk) {
   append_line(body, frames[task->sweep].after_batch);
   append_line(body, "  }");
-  append_line(body, frames[task->sweep].after);
+  if (is_framed(walk))
+    append_line(body, frames[task->sweep].after);
 }

@@ -10,6 +10,7 @@ typedef enum {
   RV_AT_RUN,
   RV_AT_PARTNERS,
   RV_AT_SYNAPSES,
+  RV_AT_SOURCES,
   RV_AT_IN_RING
 } RvAccess;
 
@@ -21,7 +22,9 @@ typedef enum {
   RV_WALK_FIRED,
   RV_WALK_ALONE,
   RV_WALK_STORED_ROW,
+  RV_WALK_STORED_ROWS,
   RV_WALK_DELAYED_ROW,
+  RV_WALK_ARRIVALS,
   RV_WALK_DRAWN_ROW,
   RV_WALK_COLUMN,
 } RvWalkKind;
@@ -30,9 +33,12 @@ typedef struct {
   RvWalkKind kind;
   const char *batches;
   RvAccess access[RV_SIDE_COUNT];
+  const char *lists[4]; /* of whole numbers, that it needs room for */
 } RvWalk;
 
 const RvWalk *rv_choose_walk(const RvTaskPlan *task);
+/* Whether synapses of one neuron may all be worked out before any of them is stored. */
+gboolean rv_only_adds_to_neurons(GPtrArray *block);
 /* The text before and after the work on one batch. */
-void rv_open_loops(GString *body, const RvTaskPlan *task);
-void rv_close_loops(GString *body, const RvTaskPlan *task);
+void rv_open_loops(GString *body, const RvTaskPlan *task, const RvWalk *walk);
+void rv_close_loops(GString *body, const RvTaskPlan *task, const RvWalk *walk);

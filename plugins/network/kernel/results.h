@@ -1,7 +1,7 @@
 /* What generated routines do with their results: spikes, faults, new synapses and samples. */
 #pragma once
 
-#include "sweeps.h"
+#include "arrivals.h"
 
 /* 1 if a neuron fires, NaN if its state may not be finite, and otherwise 0. */
 RV_INLINE float rv_flag(bool fires, float state) {

@@ -1,10 +1,11 @@
 /* How a generated routine finds its elements, a batch at a time. */
 #pragma once
 
-/* These passes would turn selections back into branches, and so work out both sides twice. */
+/* These passes would turn selections back into branches, and so work out both sides twice; and
+ * short copies into slow string instructions. */
 #if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
 #pragma GCC optimize("no-thread-jumps", "no-tree-sink", "no-tree-pre", "no-split-paths",           \
-                     "peel-loops")
+                     "no-tree-loop-distribute-patterns", "peel-loops")
 #endif
 
 #include "draws.h"
@@ -131,6 +132,20 @@ RV_DEVICE int32_t *rv_row_offset(const RvRunArgs *a, const RvTask *task, int sou
 RV_DEVICE RvBatch rv_stored_row(const RvRunArgs *a, const RvTask *task, int source, int part) {
   const int32_t *offset = rv_row_offset(a, task, source, part);
   return rv_piece_batches(task, part, offset[0], offset[1], 0, task->wiring.targets);
+}
+
+/* A lone part's rows lie end to end. A warp's lanes must not meet at a target, so it takes one. */
+RV_DEVICE int rv_rows_at_once(const RvRunArgs *a, const RvTask *task) {
+#ifdef RV_WARP
+  return 1;
+#else
+  return a->parts == 1 ? task->wiring.end_row : 1;
+#endif
+}
+
+RV_DEVICE RvBatch rv_stored_rows(const RvRunArgs *a, const RvTask *task, int source, int part) {
+  const int32_t *offset = rv_row_offset(a, task, source, part);
+  return rv_batches(offset[0], offset[rv_rows_at_once(a, task)], RV_BATCH, 0, task->wiring.targets);
 }
 
 RV_DEVICE RvBatch rv_delayed_row(const RvRunArgs *a, const RvTask *task, int source, int part,

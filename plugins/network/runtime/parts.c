@@ -5,6 +5,7 @@
 #define GPU_PARTS 256
 /* A part must have this much to do between two waits to be worth a thread. */
 #define PART_NANOSECONDS 1200
+#define LEAST_PIECE 100 /* synapses */
 
 /* A rough guess at a task's time in each step. */
 static double guess_nanoseconds(const RvTaskPlan *task) {
@@ -19,6 +20,14 @@ static double guess_nanoseconds(const RvTaskPlan *task) {
     return 0;
   double share = task->sweep == RV_SWEEP_SYNAPSES ? 1 : RV_TYPICAL_HZ * spec->dt;
   return wiring->expected * share * ((wiring->plastic ? 4 : 1) + vector_cost);
+}
+
+/* Parts that write short pieces of the same rows at every step fight over their cache lines. */
+static double most_parts(const RvTaskPlan *task) {
+  if (task->sweep != RV_SWEEP_SYNAPSES || task->block != task->group->update)
+    return INFINITY;
+  const RvWiring *wiring = (const RvWiring *)task->group;
+  return wiring->expected / MAX(wiring->source.count, 1) / LEAST_PIECE;
 }
 
 static gboolean may_split(const RvEngine *self, RvJob *job) {
@@ -55,6 +64,11 @@ int rv_engine_choose_parts(const RvEngine *self, RvJob *job, int wanted) {
   if (rv_device_get_kind(self->device) == RV_DEVICE_CUDA)
     return CLAMP(tiles / 4, 1, GPU_PARTS);
   double worth = work / MAX(waits, 0.05) / PART_NANOSECONDS;
+  for (int k = 0; k < script->cycle; k++) {
+    const RvTaskPlan *task = script->tasks->pdata[k];
+    if (task->group && guess_nanoseconds(task) > work / 4)
+      worth = MIN(worth, most_parts(task));
+  }
   return (int)CLAMP(worth, 1, MIN(tiles, rv_device_get_threads(self->device)));
 }
 

@@ -5,13 +5,14 @@
 #define LARGE_PROJECTION 50000
 
 extern const char rv_text_layout[], rv_text_maths[], rv_text_draws[], rv_text_shares[],
-    rv_text_sums[], rv_text_sweeps[], rv_text_results[], rv_text_kernels[];
+    rv_text_sums[], rv_text_sweeps[], rv_text_arrivals[], rv_text_results[], rv_text_kernels[];
 
 gboolean rv_loaded_init(RvLoaded *loaded, RvDevice *device, RvScript *script, GError **error) {
-  const RvHeader headers[] = {
-      {"layout.h", rv_text_layout},   {"maths.h", rv_text_maths},     {"draws.h", rv_text_draws},
-      {"sweeps.h", rv_text_sweeps},   {"shares.h", rv_text_shares},   {"sums.h", rv_text_sums},
-      {"results.h", rv_text_results}, {"kernels.h", rv_text_kernels}, {0}};
+  const RvHeader headers[] = {{"layout.h", rv_text_layout},     {"maths.h", rv_text_maths},
+                              {"draws.h", rv_text_draws},       {"sweeps.h", rv_text_sweeps},
+                              {"shares.h", rv_text_shares},     {"sums.h", rv_text_sums},
+                              {"results.h", rv_text_results},   {"kernels.h", rv_text_kernels},
+                              {"arrivals.h", rv_text_arrivals}, {0}};
   g_autofree char *source = rv_script_get_source(script);
   g_debug("%s", source);
   gsize bindings = 1;
