@@ -65,7 +65,8 @@ struct RvDevice {
   RvPool *pool;
   RvIsa isa;
   int threads, width, driver_version;
-  int frugality; /* how often it has run out of memory; it reports less free each time */
+  int frugality;     /* how often it has run out of memory; it reports less free each time */
+  gboolean optional; /* a GPU that AUTO chose */
   char *name, *fallback_reason;
   GError *failure; /* set once, atomically */
 };

@@ -24,8 +24,10 @@ RvDevice *rv_device_new(RvDeviceKind kind, int threads, GError **error) {
     return open_device(&rv_cuda_backend, RV_ISA_BASELINE, threads, error);
   g_autoptr(GError) reason = NULL;
   g_autoptr(RvDevice) gpu = rv_device_new(RV_DEVICE_CUDA, threads, &reason);
-  return gpu && rv_device_earn_trust(gpu, &reason) ? g_steal_pointer(&gpu)
-                                                   : open_cpu_instead(threads, reason);
+  if (!gpu || !rv_device_earn_trust(gpu, &reason))
+    return open_cpu_instead(threads, reason);
+  gpu->optional = TRUE;
+  return g_steal_pointer(&gpu);
 }
 
 RvDevice *rv_device_new_fallback(RvDevice *failed, const GError *cause) {
@@ -47,7 +49,12 @@ RvDevice *rv_device_new_sibling(RvDevice *device) {
   RvDevice *sibling = open_device(device->backend, device->isa, device->threads, NULL);
   sibling->fallback_reason = g_strdup(device->fallback_reason);
   sibling->frugality = device->frugality;
+  sibling->optional = device->optional;
   return sibling;
+}
+
+RvDevice *rv_device_new_for_small_work(RvDevice *device) {
+  return device->optional ? open_cpu_instead(device->threads, NULL) : rv_device_new_sibling(device);
 }
 
 RvDevice *rv_device_ref(RvDevice *device) { return g_atomic_rc_box_acquire(device); }

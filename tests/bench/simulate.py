@@ -1,6 +1,6 @@
 """The simulator beside Brian 2's standalone C++ and NEST, and against its other targets.
 
-./dev bench simulate [speed|others|whole|statistics|storage|start|scale|nest|mpi]... [options]
+./dev bench simulate [speed|others|whole|tiny|statistics|storage|start|scale|nest|mpi]... [options]
 
 Times are seconds in the simulation loop for each simulated second, the best of some runs.
 """
@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from pathlib import Path
 from typing import Any
 
@@ -166,17 +167,32 @@ def jobs(scale: int) -> dict[str, Report]:
     }
 
 
+def wall(options: Options, *command: str | Path, folder: Path = ROOT) -> float:
+    times = []
+    for _ in range(options.repeats + 1):
+        begun = time.perf_counter()
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+        times.append(time.perf_counter() - begun)
+    return min(times)
+
+
+def tiny(options: Options) -> None:
+    """Ten neurons for ten steps, where Brian is quickest with NumPy, which compiles nothing."""
+    model, path = jobs(1)["start-up"], Path(SCRATCH.name, "tiny.yaml")
+    path.write_text(yaml.safe_dump(model, sort_keys=False))
+    setup = "import brian_model as m; m.b.prefs.codegen.target = 'numpy'"
+    run = f"m.run_brian({model!r})"
+    folder = ROOT / "tests" / "peers"
+    script = wall(options, sys.executable, "-c", f"{setup}; {run}", folder=folder)
+    process = wall(options, os.environ["RANVIER_CLI"], "simulate", "--force", "-o", OUTPUT, path)
+    compare("whole script", process, [script])
+    report = best(options, path, 0.001)
+    calls = timeit.repeat(run, setup, number=1, repeat=options.repeats + 1)
+    compare("building and running", report["build_seconds"] + report["run_seconds"], [min(calls)])
+
+
 def whole(options: Options) -> None:
     """Whole processes, both compiled before, at two sizes; and ours again from its saved run."""
-
-    def wall(*command: str | Path, folder: Path = ROOT) -> float:
-        times = []
-        for _ in range(options.repeats + 1):
-            begun = time.perf_counter()
-            subprocess.run(command, cwd=folder, check=True, capture_output=True)
-            times.append(time.perf_counter() - begun)
-        return min(times)
-
     path, again = Path(SCRATCH.name, "job.yaml"), Path(SCRATCH.name, "again.h5")
     simulate = [os.environ["RANVIER_CLI"], "simulate", "--force", "-o"]
     for number, name in enumerate(jobs(1)):
@@ -184,10 +200,9 @@ def whole(options: Options) -> None:
             model, folder = jobs(scale)[name], PROGRAMS / f"job-{number}-{scale}"
             path.write_text(yaml.safe_dump(model, sort_keys=False))
             build_in_brian(model, folder, 1)
-            compare(
-                f"{name} x{scale}", wall(*simulate, OUTPUT, path), [wall("./main", folder=folder)]
-            )
-        print(f"{'':26} replayed {wall(*simulate, again, OUTPUT):.4f}")
+            seconds = wall(options, *simulate, OUTPUT, path)
+            compare(f"{name} x{scale}", seconds, [wall(options, "./main", folder=folder)])
+        print(f"{'':26} replayed {wall(options, *simulate, again, OUTPUT):.4f}")
 
 
 def spikes_of(population: str) -> tuple[Any, Any]:
@@ -283,7 +298,7 @@ def beside_nest(options: Options) -> None:
 
 
 def main() -> None:
-    listed = (speed, others, whole, statistics, storage, start, scale, mpi)
+    listed = (speed, others, whole, tiny, statistics, storage, start, scale, mpi)
     parts = {part.__name__: part for part in listed}
     parts["nest"] = beside_nest
     parser = argparse.ArgumentParser(description=__doc__)

@@ -122,9 +122,11 @@ static void test_faults_in_a_sort(void) {
   }
 }
 
+/* A small network runs on the CPU in any case, but says so only if it passed over a GPU. */
 static const char *choose_device(const char *fault) {
   g_autoptr(TestRun) run = simulate("auto", fault, "currents");
-  return strstr(run->out, "stand-in") ? "cuda" : "cpu";
+  assert_contains(run->out, "cpu (");
+  return strstr(run->err, "The network is small") ? "cuda" : "cpu";
 }
 
 static void test_a_gpu_must_earn_trust(void) {
@@ -135,6 +137,9 @@ static void test_a_gpu_must_earn_trust(void) {
   g_assert_false(g_file_test(records, G_FILE_TEST_EXISTS));
   g_assert_cmpstr(choose_device(""), ==, "cuda");
   g_assert_true(g_file_test(records, G_FILE_TEST_EXISTS));
+  g_autofree char *large = rv_data_path("models/stdp.yaml");
+  g_autoptr(TestRun) run = run_on("auto", "idle:1", "simulate", large, "--duration=0.0001");
+  assert_contains(run->out, "cuda (stand-in)");
 }
 
 int main(int argc, char **argv) {

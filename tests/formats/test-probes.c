@@ -55,6 +55,7 @@ static void test_misfits(void) {
       {"2", "x,y\n0,0\n#DIV/0!,9\n", "p.csv:3: x must be a plain number, not “#DIV/0!”"},
       {"2", "x\ty\n−5\t980\n0\t1,250\n", "p.csv:3: the comma in “1,250” may mark"},
       {"1", "x\ty\n−5\t980,5\n0\t1,250\n", "needs 2 channels"},
+      {"2", "x;y\n16,5;980\n0;1.060\n", "p.csv:3: the point in “1.060” may mark"},
       {"2", "0,0,0\n1,0,9\n", "needs a header"},
       {"5", "x,y\n0,0\n0,0.02\n0,0.04\n0,0.06\n0,0.08\n", "in micrometres"},
   };

@@ -150,7 +150,7 @@ static void study(Emitter *self) {
     self->in_order |=
         self->walk->access[side] == RV_AT_SAME || (side != RV_SIDE_OWN && self->wiring->repeats);
   }
-  if (self->walk->kind == RV_WALK_ARRIVALS)
+  if (rv_mixes_rows(self->walk))
     self->in_order =
         !rv_only_adds_to_neurons(task->block) || self->wiring->source.cells->fires_twice;
   self->in_order = (self->in_order || task->needs_one_part) && !is_contiguous(self);
@@ -303,7 +303,7 @@ static const char *choose_loop(const Emitter *self) {
         store->target->side == RV_SIDE_OWN && rv_variable_stride(store->target->thing) == 1;
   if (is_contiguous(self) || side_by_side)
     return "RV_FOR";
-  return self->in_order || self->walk->kind == RV_WALK_ARRIVALS ? "RV_IN_ORDER" : "RV_SCATTERED";
+  return self->in_order || rv_mixes_rows(self->walk) ? "RV_IN_ORDER" : "RV_SCATTERED";
 }
 
 static void emit_stores(Emitter *self) {

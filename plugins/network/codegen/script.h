@@ -78,6 +78,9 @@ char *rv_script_get_source(const RvScript *script);
 int rv_script_find(const RvScript *script, const RvGroup *group, RvSweep sweep,
                    const GPtrArray *block);
 
+/* Whether its summed variables go through a list of each part's synapses, which spares them the
+ * ends of short rows. */
+gboolean rv_sums_by_part(const RvWiring *wiring);
 /* The population whose neurons a task visits one by one, or NULL. */
 const RvCells *rv_task_population(const RvTaskPlan *task);
 /* Gives each task of a wide step the first level that its inputs allow, and counts the levels. */

@@ -19,6 +19,9 @@ static const RvWalk walks[] = {
      "for (int row = 0; row < task->wiring.end_row; row += rv_rows_at_once(a, task))\n  " BATCHES(
          "rv_stored_rows(a, task, row, part)"),
      {RV_AT_RUN, RV_AT_ABSENT, RV_AT_PARTNERS}},
+    {RV_WALK_OWN_SYNAPSES,
+     BATCHES("rv_own_synapses(task, part)"),
+     {RV_AT_SYNAPSES, RV_AT_SOURCES, RV_AT_PARTNERS}},
     {RV_WALK_DELAYED_ROW,
      BATCHES("rv_delayed_row(a, task, neuron, part, age)"),
      {RV_AT_SYNAPSES, RV_AT_SAME, RV_AT_PARTNERS}},
@@ -68,10 +71,17 @@ static gboolean needs_sources(GPtrArray *block) {
   return FALSE;
 }
 
+gboolean rv_sums_by_part(const RvWiring *wiring) {
+  return !wiring->group.spec->wide && wiring->storage == RV_STORAGE_STORED &&
+         needs_sources(wiring->sum);
+}
+
 static RvWalkKind choose_stored_kind(const RvTaskPlan *task, const RvWiring *wiring) {
   gboolean wide = task->group->spec->wide;
   if (task->sweep == RV_SWEEP_OUTGOING && wiring->searches)
     return wide ? RV_WALK_DELAYED_ROW : RV_WALK_ARRIVALS;
+  if (task->block == wiring->sum && rv_sums_by_part(wiring))
+    return RV_WALK_OWN_SYNAPSES;
   return task->sweep == RV_SWEEP_SYNAPSES && !wide && !needs_sources(task->block) &&
                  rv_only_adds_to_neurons(task->block)
              ? RV_WALK_STORED_ROWS
@@ -130,9 +140,9 @@ static void append_line(GString *body, const char *line) {
     g_string_append_printf(body, "%s\n", line);
 }
 
-/* The other two go through the rows or the spikes by themselves. */
+/* The others go through the rows or the spikes by themselves. */
 static gboolean is_framed(const RvWalk *walk) {
-  return walk->kind != RV_WALK_STORED_ROWS && walk->kind != RV_WALK_ARRIVALS;
+  return walk->kind != RV_WALK_STORED_ROWS && !rv_mixes_rows(walk);
 }
 
 static void open_frame(GString *body, const RvTaskPlan *task, const RvWalk *walk) {

@@ -23,6 +23,7 @@ typedef enum {
   RV_WALK_ALONE,
   RV_WALK_STORED_ROW,
   RV_WALK_STORED_ROWS,
+  RV_WALK_OWN_SYNAPSES,
   RV_WALK_DELAYED_ROW,
   RV_WALK_ARRIVALS,
   RV_WALK_DRAWN_ROW,
@@ -35,6 +36,11 @@ typedef struct {
   RvAccess access[RV_SIDE_COUNT];
   const char *lists[4]; /* of whole numbers, that it needs room for */
 } RvWalk;
+
+/* Whether a batch comes from several rows, and so may hold a target more than once. */
+static inline gboolean rv_mixes_rows(const RvWalk *walk) {
+  return walk->access[RV_SIDE_PRE] == RV_AT_SOURCES;
+}
 
 const RvWalk *rv_choose_walk(const RvTaskPlan *task);
 /* Whether synapses of one neuron may all be worked out before any of them is stored. */

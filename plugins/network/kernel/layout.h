@@ -52,6 +52,7 @@ typedef struct {
 /* Synapses in another order than by source and target. */
 typedef struct {
   const int32_t *synapses, *partners;
+  const int32_t *sources; /* only by part */
 } RvLookup;
 
 typedef struct {
@@ -63,8 +64,8 @@ typedef struct {
   int32_t *offsets;           /* [source][part], and the end */
   int32_t *targets;
   const int32_t *delays;
-  const int32_t *column_offsets;
-  RvLookup by_delay, by_target;
+  const int32_t *column_offsets, *part_offsets;
+  RvLookup by_delay, by_target, by_part;
 } RvWiringLayout;
 
 /* A wide task has a share for each piece of a row, turn among the rows, and turn among the delays.

@@ -5,6 +5,8 @@
 #define LOG_ENTRIES (1 << 22)
 #define WIDE_LOG_ENTRIES (1 << 25)
 #define LONGEST_CHUNK 1000
+/* A CPU visits this many neurons and synapses in about the time of a GPU's few launches. */
+#define SMALL_STEP 10000
 
 static void build_population(RvEngine *self, RvCellsState *state) {
   const RvCells *cells = state->cells;
@@ -132,15 +134,32 @@ void rv_engine_publish(RvEngine *self, RvJob *job, RvNetwork *network) {
   }
 }
 
+/* An estimate of the neurons and synapses that a step visits. */
+static double count_step_work(const RvSpec *spec) {
+  double work = 0;
+  RV_EACH (RvCells, cells, spec->populations)
+    work += cells->size;
+  RV_EACH (RvWiring, wiring, spec->projections) {
+    gboolean clocked = wiring->group.refresh->len || wiring->group.update->len || wiring->sum->len;
+    work += wiring->expected * (clocked ? 1 : RV_TYPICAL_HZ * spec->dt);
+  }
+  return work;
+}
+
 static gboolean build(RvEngine *self, RvJob *job, int parts, GError **error) {
   RvSpec *spec = self->spec;
   gboolean spread = rv_settings_get(job->settings, RV_SPREAD_SETTING) != NULL;
-  spec->wide =
-      parts ? parts == RV_PARTS_WIDE : !spread && rv_device_get_kind(job->device) == RV_DEVICE_CUDA;
+  self->device = count_step_work(spec) < SMALL_STEP ? rv_device_new_for_small_work(job->device)
+                                                    : rv_device_new_sibling(job->device);
+  RvDeviceKind kind = rv_device_get_kind(self->device);
+  if (kind != rv_device_get_kind(job->device))
+    rv_job_note(
+        job,
+        "The network is small, so it runs on the CPU; --device cuda would keep it on the GPU.");
+  spec->wide = parts ? parts == RV_PARTS_WIDE : !spread && kind == RV_DEVICE_CUDA;
   rv_plan(spec);
   if (!rv_spec_check(spec, error))
     return FALSE;
-  self->device = rv_device_new_sibling(job->device);
   self->populations = g_new0(RvCellsState, spec->populations->len);
   self->projections = g_new0(RvWiringState, spec->projections->len + 1);
   self->arrays = g_new0(RvBuffer *, spec->variables->len + 1);

@@ -37,6 +37,7 @@ typedef struct {
   RvBuffer *reach, *offsets, *targets;
   RvBuffer *sorted_delays, *by_delay[2];
   RvBuffer *column_offsets, *by_target[2];
+  RvBuffer *part_offsets, *by_part[3];
 } RvWiringState;
 
 typedef struct {
@@ -149,6 +150,7 @@ void rv_engine_find_reach(RvEngine *self, RvWiringState *state);
 /* lookups.c */
 void rv_engine_index_by_delay(RvEngine *self, RvWiringState *state);
 void rv_engine_index_by_target(RvEngine *self, RvWiringState *state);
+void rv_engine_index_by_part(RvEngine *self, RvWiringState *state);
 
 /* listing.c */
 GArray *rv_engine_list_synapses(gpointer engine, int projection, int source_first, int source_count,

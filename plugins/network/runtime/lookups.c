@@ -1,4 +1,4 @@
-/* Lists a stored projection's synapses again: by delay within each row, and by target. */
+/* Lists a stored projection's synapses again: by target, by delay within each row, and by part. */
 #include "engine.h"
 
 #include "api/order.h"
@@ -15,7 +15,9 @@ typedef struct {
   const RvWiring *wiring;
   int parts, tasks;
   const gint32 *offsets, *targets, *delays;
-  gint32 *synapses, *partners, *keys; /* to fill: the keys are delays, or where columns start */
+  gint32 *synapses, *partners,
+      *keys;    /* to fill: the keys are delays, sources or where columns start */
+  gint32 *ends; /* of the parts */
 } Lookup;
 
 static const gint32 *fetch(RvEngine *self, RvBuffer *buffer) {
@@ -137,4 +139,29 @@ void rv_engine_index_by_delay(RvEngine *self, RvWiringState *state) {
   lookup.delays = fetch(self, self->arrays[state->wiring->delay->index]);
   lookup.keys = rv_engine_stage(self, state->count, &state->sorted_delays);
   fill_lookup(self, &lookup, fill_rows, state->by_delay, state->sorted_delays);
+}
+
+static void fill_parts(gpointer data, int task, int thread) {
+  const Lookup *lookup = data;
+  for (int part = 0, place = 0; part < lookup->parts; part++) {
+    for (int source = 0; source < lookup->wiring->source.count; source++) {
+      const gint32 *row = lookup->offsets + (gsize)source * lookup->parts + part;
+      for (int synapse = row[0]; synapse < row[1]; synapse++, place++) {
+        lookup->synapses[place] = synapse;
+        lookup->partners[place] = lookup->targets[synapse];
+        lookup->keys[place] = source;
+      }
+    }
+    lookup->ends[part] = place;
+  }
+}
+
+void rv_engine_index_by_part(RvEngine *self, RvWiringState *state) {
+  g_autofree gint32 *offsets = g_new0(gint32, self->parts + 1);
+  Lookup lookup = start_lookup(self, state, state->by_part);
+  lookup.tasks = 1;
+  lookup.keys = rv_engine_stage(self, state->count, &state->by_part[2]);
+  lookup.ends = offsets + 1;
+  fill_lookup(self, &lookup, fill_parts, state->by_part, state->by_part[2]);
+  state->part_offsets = rv_engine_allocate(self, (self->parts + 1) * sizeof *offsets, offsets);
 }

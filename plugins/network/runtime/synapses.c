@@ -13,8 +13,8 @@ static gboolean check_size(RvEngine *self, const RvWiring *wiring, double synaps
     rv_complain(RV_AT(wiring->group.node), "'%s' would store %.3g synapses, and the limit is %d",
                 wiring->group.name, synapses, G_MAXINT32);
   /* Its target, its entries in the lookups, and the pair that an in-degree is first drawn as. */
-  int numbers =
-      1 + 3 * wiring->searches + 2 * (wiring->on_post->len > 0) + 2 * (wiring->indegree >= 0);
+  int numbers = 1 + 3 * (wiring->searches + rv_sums_by_part(wiring)) +
+                2 * (wiring->on_post->len > 0) + 2 * (wiring->indegree >= 0);
   return rv_engine_has_room(
       self, &wiring->group,
       synapses * (double)(rv_group_element_size(&wiring->group) + sizeof(gint32) * numbers));
@@ -129,6 +129,8 @@ static void store(RvEngine *self, RvWiringState *state) {
     rv_engine_index_by_delay(self, state);
   if (wiring->on_post->len)
     rv_engine_index_by_target(self, state);
+  if (rv_sums_by_part(wiring))
+    rv_engine_index_by_part(self, state);
 }
 
 void rv_engine_connect(RvEngine *self, RvWiringState *state) {

@@ -86,6 +86,9 @@ static RvWiringLayout describe_wiring(const RvEngine *self, const RvWiring *wiri
       .targets = data_of(state->targets),
       .delays = data_of(state->sorted_delays),
       .column_offsets = data_of(state->column_offsets),
+      .part_offsets = data_of(state->part_offsets),
+      .by_part = {data_of(state->by_part[0]), data_of(state->by_part[1]),
+                  data_of(state->by_part[2])},
       .by_delay = {data_of(state->by_delay[0]), data_of(state->by_delay[1])},
       .by_target = {data_of(state->by_target[0]), data_of(state->by_target[1])}};
 }
