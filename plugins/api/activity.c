@@ -21,7 +21,6 @@ static void free_trace(gpointer data) {
 }
 
 void rv_weights_free(RvWeights *weights) {
-  g_free(weights->unit);
   g_free(weights->projection);
   g_array_unref(weights->sources);
   g_array_unref(weights->targets);

@@ -38,12 +38,9 @@ typedef struct {
   char *projection;
   GArray *sources, *targets; /* guint32, within their populations */
   GArray *values;            /* double, in SI units */
-  char *unit;
-  double time; /* seconds */
 } RvWeights;
 
 void rv_weights_free(RvWeights *weights);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(RvWeights, rv_weights_free)
 
 /* What was recorded over the steps from first_step up to end_step. Immutable once handed on. */
 typedef struct {
@@ -102,7 +99,7 @@ typedef struct RvNetwork {
   GArray *populations; /* RvPopulation */
   GArray *projections; /* RvProjection */
   RvParam *params;     /* in their own `unit`; `stage` is "build" where a change needs a rebuild */
-  const char *device;  /* the name of the one that runs it */
+  const char *device;  /* the name of the one that runs it; NULL for the job's */
 } RvNetwork;
 
 /* Settings that are not options override the model's parameters: a bare number is in the

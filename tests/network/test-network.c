@@ -232,6 +232,21 @@ static void test_lookups(void) {
     }
 }
 
+/* Some delays fill several vectors and batches. A wide network finds them another way. */
+static void test_long_rows_of_delays(void) {
+  const char text[] =
+      "ranvier: 1\npopulations: {a: {size: 9, poisson: 900*Hz}, b: {size: 700, equations: 'v : "
+      "1'}}\n"
+      "projections: {p: {from: a, to: b, connect: {probability: 0.9}, weight: rand(),\n"
+      "  delay: 2*ms*rand()**3, on_pre: 'v += w*(i + 1); w = exp(-w)'}}\n"
+      "record: {spikes: [a], traces: {b: [v]}}\n";
+  g_autoptr(RvActivity) expected = simulate_in_parts(text, RV_PARTS_WIDE, 60);
+  for (int parts = 1; parts <= 2; parts++) {
+    g_autoptr(RvActivity) found = simulate_in_parts(text, parts, 60);
+    assert_close_activity(expected, found, 1e-12);
+  }
+}
+
 static void test_bare_delays_are_doubted(void) {
   g_free(test_write("edges.csv", "i,j,delay\n0,1,1.5\n", -1));
   g_autofree char *path = test_scratch("model.yaml");
@@ -318,6 +333,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/network/indegree", test_indegree);
   g_test_add_func("/network/local-rules", test_local_rules);
   g_test_add_func("/network/lookups", test_lookups);
+  g_test_add_func("/network/long-rows-of-delays", test_long_rows_of_delays);
   g_test_add_func("/network/bare-delays-are-doubted", test_bare_delays_are_doubted);
   g_test_add_func("/network/files", test_files);
   g_test_add_func("/network/reported-spikes", test_reported_spikes);

@@ -1,14 +1,11 @@
 #include "api/h5/stream.h"
 
-#include <fcntl.h>
-
 #define CHUNK_VALUES 131072
 #define LEAST_CHUNK_VALUES 2048
 /* HDF5 cannot recover from a full disk, so room is checked first, with this much for its indices.
  */
 #define SPARE_BYTES (4 << 20)
 #define FLUSHED_BYTES (2 << 20) /* at a time */
-#define CACHED_BYTES (32 << 20)
 
 void rv_h5_stream_check(RvH5Stream *stream, gboolean done) {
   if (!done && !stream->error)
@@ -77,19 +74,14 @@ void rv_h5_stream_clear(RvH5Stream *stream) {
   g_clear_error(&stream->error);
 }
 
-/* Memory that has just been given back is far quicker to fill than memory that has lain idle, so
- * the system's cache keeps only the end of the file. */
 void rv_h5_stream_start_flushing(RvH5Stream *stream, gsize written) {
   int *descriptor = NULL;
-  hsize_t size = 0;
   stream->unflushed += written;
   if (stream->unflushed < FLUSHED_BYTES ||
       H5Fget_vfd_handle(stream->file, H5P_DEFAULT, (void **)&descriptor) < 0)
     return;
   rv_start_flushing(*descriptor, stream->unflushed);
   stream->unflushed = 0;
-  if (H5Fget_filesize(stream->file, &size) >= 0 && size > CACHED_BYTES)
-    posix_fadvise(*descriptor, 0, (off_t)(size - CACHED_BYTES), POSIX_FADV_DONTNEED);
 }
 
 static RvH5 add_dataset(RvH5 file, const char *name, RvH5 type, RvH5 space, RvH5 layout) {

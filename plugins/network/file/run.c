@@ -7,28 +7,37 @@
 #define FIRST_STRETCH 32
 #define LONGEST_STRETCH (1 << 20)
 
+typedef struct {
+  RvWeights *weights;
+  const RvProjection *projection;
+  double time_ms;
+} Record;
+
 /* What is written in one go. */
 typedef struct {
   const RvNetwork *network;
   RvActivity *activity; /* or NULL */
-  GPtrArray *weights;
+  GArray *records;
   gint64 values;
 } Batch;
 
 static Batch *new_batch(const Run *run) {
-  Batch batch = {run->network, NULL,
-                 g_ptr_array_new_with_free_func((GDestroyNotify)rv_weights_free)};
+  Batch batch = {run->network, NULL, g_array_new(FALSE, FALSE, sizeof(Record))};
   return g_memdup2(&batch, sizeof batch);
 }
 
 static void write_batch(RvH5Stream *stream, gpointer data) {
   g_autofree Batch *batch = data;
   g_autoptr(RvActivity) activity = batch->activity;
-  g_autoptr(GPtrArray) weights = batch->weights;
+  g_autoptr(GArray) records = batch->records;
   if (activity)
     simulation_add_activity(stream, activity, batch->network);
-  for (guint k = 0; k < weights->len; k++)
-    simulation_add_weights(stream, weights->pdata[k], batch->network->dt);
+  for (guint k = 0; k < records->len; k++) {
+    const Record *record = &g_array_index(records, Record, k);
+    simulation_add_weights(stream, record->weights);
+    simulation_label_weights(stream, record->projection, record->time_ms);
+    rv_weights_free(record->weights);
+  }
 }
 
 /* Takes the weights that are due, and gives the step at which the next are. */
@@ -41,7 +50,9 @@ static gint64 take_weights(const Run *run, Batch *batch) {
     gint64 interval =
         (gint64)CLAMP(round(projection->weight_interval / run->network->dt), 1, 0x1p53);
     if (run->step == run->end_step || run->step % interval == 0) {
-      g_ptr_array_add(batch->weights, simulation_take_weights(run->network, (int)k));
+      Record record = {simulation_take_weights(run->network, (int)k), projection,
+                       (double)run->step * (run->network->dt * 1e3)};
+      g_array_append_val(batch->records, record);
       batch->values += projection->synapses;
     }
     next = MIN(next, (run->step / interval + 1) * interval);

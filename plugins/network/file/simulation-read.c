@@ -164,18 +164,12 @@ static gboolean read_last_weights(Reader *reader, const char *projection, GError
   g_autoptr(GArray) targets =
       rv_h5_read_array(group, "target_node_id", H5T_NATIVE_UINT32, sizes[1]);
   g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(double));
-  g_autoptr(GArray) times = rv_h5_read_array(group, "timestamps", H5T_NATIVE_DOUBLE, VALUE_LIMIT);
-  if (!times || times->len != sizes[0] || !sources || !targets || sources->len != sizes[1] ||
-      targets->len != sizes[1] ||
+  if (!sources || !targets || sources->len != sizes[1] || targets->len != sizes[1] ||
       !rv_h5_read_box(data, H5T_NATIVE_DOUBLE, (hsize_t[]){sizes[0] - 1, 0},
                       (hsize_t[]){1, sizes[1]}, g_array_set_size(values, sources->len)->data))
     return rv_fail(error, "%s: /%s is damaged", reader->path, path);
-  RvWeights weights = {unescape(projection),
-                       g_steal_pointer(&sources),
-                       g_steal_pointer(&targets),
-                       g_steal_pointer(&values),
-                       rv_h5_read_text(group, "data", "units"),
-                       g_array_index(times, double, times->len - 1) * 1e-3};
+  RvWeights weights = {unescape(projection), g_steal_pointer(&sources), g_steal_pointer(&targets),
+                       g_steal_pointer(&values)};
   g_ptr_array_add(reader->activity->weights, g_memdup2(&weights, sizeof weights));
   return TRUE;
 }

@@ -118,12 +118,9 @@ RvWeights *simulation_take_weights(RvNetwork *network, int index) {
   const RvProjection *projection = &g_array_index(network->projections, RvProjection, index);
   g_autoptr(GArray) synapses = rv_network_list_synapses(network, index, 0, projection->source_count,
                                                         0, projection->target_count);
-  RvWeights weights = {g_strdup(projection->name),
+  RvWeights weights = {g_strdup(projection->name), new_column(sizeof(guint32), synapses->len),
                        new_column(sizeof(guint32), synapses->len),
-                       new_column(sizeof(guint32), synapses->len),
-                       new_column(sizeof(double), synapses->len),
-                       g_strdup(projection->weight_unit),
-                       (double)rv_network_get_step(network) * network->dt};
+                       new_column(sizeof(double), synapses->len)};
   for (guint k = 0; k < synapses->len; k++) {
     const RvSynapse *synapse = &g_array_index(synapses, RvSynapse, k);
     g_array_index(weights.sources, guint32, k) = projection->source_first + synapse->source;
@@ -133,21 +130,28 @@ RvWeights *simulation_take_weights(RvNetwork *network, int index) {
   return g_memdup2(&weights, sizeof weights);
 }
 
-void simulation_add_weights(RvH5Stream *stream, const RvWeights *weights, double dt) {
+void simulation_add_weights(RvH5Stream *stream, const RvWeights *weights) {
   g_autofree char *data = member_path("weights", weights->projection, "data");
-  g_autofree char *times = member_path("weights", weights->projection, "timestamps");
   gboolean is_new = !rv_h5_has(stream->file, data);
   guint count = weights->values->len;
-  double time = round(weights->time / dt) * (dt * 1e3); /* as a spike of that step has it */
   rv_h5_stream_append(stream, data, H5T_NATIVE_DOUBLE, count > 0, count, weights->values->data);
-  rv_h5_stream_append(stream, times, H5T_NATIVE_DOUBLE, 1, 0, &time);
   if (!is_new)
     return;
   g_autofree char *sources = member_path("weights", weights->projection, "source_node_id");
   g_autofree char *targets = member_path("weights", weights->projection, "target_node_id");
   rv_h5_stream_append(stream, sources, H5T_NATIVE_UINT32, count, 0, weights->sources->data);
   rv_h5_stream_append(stream, targets, H5T_NATIVE_UINT32, count, 0, weights->targets->data);
-  rv_h5_stream_set_text(stream, data, "units", weights->unit ? weights->unit : "");
+}
+
+void simulation_label_weights(RvH5Stream *stream, const RvProjection *projection, double time_ms) {
+  g_autofree char *data = member_path("weights", projection->name, "data");
+  g_autofree char *times = member_path("weights", projection->name, "timestamps");
+  gboolean is_new = !rv_h5_has(stream->file, times);
+  rv_h5_stream_append(stream, times, H5T_NATIVE_DOUBLE, 1, 0, &time_ms);
+  if (!is_new)
+    return;
+  rv_h5_stream_set_text(stream, data, "units",
+                        projection->weight_unit ? projection->weight_unit : "");
   rv_h5_stream_set_text(stream, times, "units", "ms");
 }
 
@@ -198,6 +202,6 @@ gboolean simulation_write(RvJob *job, const RvDocument *document, const char *pa
     return commit(&stream, error);
   simulation_add_activity(&stream, activity, document->network);
   for (guint k = 0; k < activity->weights->len; k++)
-    simulation_add_weights(&stream, activity->weights->pdata[k], activity->dt);
+    simulation_add_weights(&stream, activity->weights->pdata[k]);
   return simulation_commit(&stream, activity->dt, activity->first_step, activity->end_step, error);
 }

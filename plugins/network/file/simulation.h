@@ -18,7 +18,9 @@ void simulation_add_activity(RvH5Stream *stream, const RvActivity *activity,
                              const RvNetwork *network);
 /* Those of a projection, as they are now. */
 RvWeights *simulation_take_weights(RvNetwork *network, int index);
-void simulation_add_weights(RvH5Stream *stream, const RvWeights *weights, double dt);
+void simulation_add_weights(RvH5Stream *stream, const RvWeights *weights);
+/* Gives the time and unit of those that were just added. */
+void simulation_label_weights(RvH5Stream *stream, const RvProjection *projection, double time_ms);
 void simulation_add_model(RvH5Stream *stream, const RvModel *model);
 gboolean simulation_commit(RvH5Stream *stream, double dt, gint64 first_step, gint64 end_step,
                            GError **error);

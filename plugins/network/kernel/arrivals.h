@@ -4,14 +4,12 @@
 
 #include "sweeps.h"
 
-#define RV_COUNTED_VECTORS 4
-
 typedef struct {
   int count;
   int32_t *synapses, *sources, *partners; /* each with RV_ROOM entries */
   RvSpikeWalk spike;
   int age;
-  RvSpan row; /* what is left of the spike's, in the order of delays */
+  RvSpan row; /* what is left of the spike's band, in the order of delays */
 } RvArrivals;
 
 RV_DEVICE RvArrivals rv_arrivals(const RvTask *task, int part, int step, int32_t *synapses,
@@ -22,19 +20,11 @@ RV_DEVICE RvArrivals rv_arrivals(const RvTask *task, int part, int step, int32_t
   return batch;
 }
 
-/* As rv_first_from(), but a short row takes no branch. */
+/* A band is nearly always short enough to be counted without a branch. */
 RV_DEVICE int rv_first_due(const int32_t *delays, int low, int high, int age) {
-  while (high - low > RV_COUNTED_VECTORS * RV_WIDTH) {
-    const int middle = low + (high - low) / 2;
-    const bool before = delays[middle] < age;
-    low = before ? middle + 1 : low;
-    high = before ? high : middle;
-  }
-  int first = low;
-  RV_UNROLL
-  for (int v = 0; v < RV_COUNTED_VECTORS * RV_WIDTH; v += RV_WIDTH)
-    first += rv_count((rv_load_int(delays + low + v) < age) & (rv_lanes() < high - low - v));
-  return first;
+  if (high - low > RV_WIDTH)
+    return rv_first_from(delays, low, high, age);
+  return low + rv_count((rv_load_int(delays + low) < age) & (rv_lanes() < high - low));
 }
 
 /* Goes on to the next spike, the oldest first. */
@@ -45,8 +35,11 @@ RV_DEVICE bool rv_next_arrival(const RvRunArgs *a, const RvTask *task, int part,
       return false;
     batch->spike = rv_source_spikes(task, part, step - --batch->age);
   }
-  const int32_t *offset = rv_row_offset(a, task, batch->spike.neuron, part);
-  batch->row.first = rv_first_due(task->wiring.delays, offset[0], offset[1], batch->age);
+  const RvWiringLayout *wiring = &task->wiring;
+  const int64_t row = (int64_t)batch->spike.neuron * a->parts + part;
+  const int32_t *offset = wiring->delay_offsets + row * wiring->delay_bands +
+                          ((batch->age - wiring->min_delay) >> wiring->delay_shift);
+  batch->row.first = rv_first_due(wiring->delays, offset[0], offset[1], batch->age);
   batch->row.end = offset[1];
   return true;
 }

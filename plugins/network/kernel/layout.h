@@ -64,6 +64,9 @@ typedef struct {
   int32_t *offsets;           /* [source][part], and the end */
   int32_t *targets;
   const int32_t *delays;
+  /* Where each band of delays starts in each row: [source][part][band], and the end. */
+  const int32_t *delay_offsets;
+  int32_t delay_bands, delay_shift;
   const int32_t *column_offsets, *part_offsets;
   RvLookup by_delay, by_target, by_part;
 } RvWiringLayout;

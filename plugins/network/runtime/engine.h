@@ -35,7 +35,8 @@ typedef struct {
   int count; /* of stored synapses */
   int ring_slots;
   RvBuffer *reach, *offsets, *targets;
-  RvBuffer *sorted_delays, *by_delay[2];
+  RvBuffer *sorted_delays, *by_delay[2], *delay_offsets;
+  int delay_bands, delay_shift;
   RvBuffer *column_offsets, *by_target[2];
   RvBuffer *part_offsets, *by_part[3];
 } RvWiringState;

@@ -5,6 +5,7 @@
 
 /* With more possible delays than this for each synapse, a row is sorted by comparison. */
 #define COUNTED_DELAYS 16
+#define BAND_SYNAPSES 4 /* on average, at least */
 #define TASK_SYNAPSES 65536
 /* Columns that can be filled at once within a core's cache, and synapses that repay the search for
  * them in a row. */
@@ -16,8 +17,9 @@ typedef struct {
   int parts, tasks;
   const gint32 *offsets, *targets, *delays;
   gint32 *synapses, *partners,
-      *keys;    /* to fill: the keys are delays, sources or where columns start */
-  gint32 *ends; /* of the parts */
+      *keys;        /* to fill: the keys are delays, sources or where columns start */
+  int bands, shift; /* of delays */
+  gint32 *ends;     /* of the parts, or of the bands */
 } Lookup;
 
 static const gint32 *fetch(RvEngine *self, RvBuffer *buffer) {
@@ -119,6 +121,14 @@ static void sort_row(const Lookup *lookup, int first, int end, gint32 *places) {
     order[places[CLAMP(delays[k] - least, 0, spread - 1)]++] = k;
 }
 
+static void mark_bands(const Lookup *lookup, const gint32 *row) {
+  gint32 *ends = lookup->ends + (row - lookup->offsets) * lookup->bands;
+  for (int band = 0, k = row[0]; band < lookup->bands; ends[band++] = k)
+    while (k < row[1] &&
+           lookup->keys[k] < lookup->wiring->min_delay + ((band + 1) << lookup->shift))
+      k++;
+}
+
 static void fill_rows(gpointer data, int task, int thread) {
   const Lookup lookup = *(const Lookup *)data;
   const RvSpan sources = share_of(&lookup, task, lookup.wiring->source.count);
@@ -131,14 +141,29 @@ static void fill_rows(gpointer data, int task, int thread) {
       lookup.partners[k] = lookup.targets[lookup.synapses[k]];
       lookup.keys[k] = lookup.delays[lookup.synapses[k]];
     }
+    mark_bands(&lookup, row);
   }
 }
 
 void rv_engine_index_by_delay(RvEngine *self, RvWiringState *state) {
+  const RvWiring *wiring = state->wiring;
+  const gint64 rows = (gint64)wiring->source.count * self->parts;
+  const gint64 most_bands = MAX(state->count / MAX(rows, 1) / BAND_SYNAPSES, 1);
   Lookup lookup = start_lookup(self, state, state->by_delay);
-  lookup.delays = fetch(self, self->arrays[state->wiring->delay->index]);
+  while ((lookup.bands = ((wiring->max_delay - wiring->min_delay) >> lookup.shift) + 1) >
+         most_bands)
+    lookup.shift++;
+  state->delay_bands = lookup.bands;
+  state->delay_shift = lookup.shift;
+  lookup.delays = fetch(self, self->arrays[wiring->delay->index]);
   lookup.keys = rv_engine_stage(self, state->count, &state->sorted_delays);
+  gint32 *offsets = rv_engine_stage(self, rows * lookup.bands + 1, &state->delay_offsets);
+  if (!rv_device_sync(self->device, NULL))
+    return;
+  offsets[0] = 0;
+  lookup.ends = offsets + 1;
   fill_lookup(self, &lookup, fill_rows, state->by_delay, state->sorted_delays);
+  rv_engine_send(self, state->delay_offsets);
 }
 
 static void fill_parts(gpointer data, int task, int thread) {
