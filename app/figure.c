@@ -1,6 +1,6 @@
 #include "app/figure.h"
 
-#include "api/files.h"
+#include "api/folder.h"
 #include "api/plugin.h"
 
 const RvView *rv_find_view(const GPtrArray *views, const char *name) {
@@ -77,7 +77,8 @@ static char *describe_origin(RvJob *job, const RvFigureRequest *request) {
   json_object_set_array_member(origin, "views", views);
   json_object_set_array_member(origin, "units", units);
   json_object_set_object_member(origin, "settings", settings);
-  JsonObject *sorted = document->sorting ? document->sorting->provenance : NULL;
+  g_autoptr(JsonObject) sorted =
+      document->sorting ? rv_json_copy(document->sorting->provenance) : NULL;
   for (const char *const *name = (const char *const[]){"parameters", "seed", NULL}; sorted && *name;
        name++)
     if (json_object_has_member(sorted, *name))

@@ -57,3 +57,6 @@ guint rv_json_length(JsonNode *array);
 double rv_json_number(JsonNode *node);
 const char *rv_json_string(JsonNode *node);
 JsonNode *rv_json_load(const char *path, GError **error);
+/* A copy that shares nothing. json-glib counts references without atomics, so an object that other
+ * threads can reach may be read and copied in this way, but not referenced or written as text. */
+JsonObject *rv_json_copy(JsonObject *object);

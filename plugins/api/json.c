@@ -87,3 +87,29 @@ JsonNode *rv_json_load(const char *path, GError **error) {
   g_autoptr(JsonObject) object = rv_read_json(path, error);
   return object ? json_node_init_object(json_node_alloc(), object) : NULL;
 }
+
+static JsonNode *copy_node(JsonNode *node) {
+  JsonNode *copy = json_node_new(json_node_get_node_type(node));
+  if (JSON_NODE_HOLDS_OBJECT(node)) {
+    json_node_take_object(copy, rv_json_copy(json_node_get_object(node)));
+  } else if (JSON_NODE_HOLDS_ARRAY(node)) {
+    json_node_take_array(copy, json_array_new());
+    for (guint i = 0; i < rv_json_length(node); i++)
+      json_array_add_element(json_node_get_array(copy), copy_node(rv_json_element(node, i)));
+  } else if (JSON_NODE_HOLDS_VALUE(node)) {
+    g_auto(GValue) value = G_VALUE_INIT;
+    json_node_get_value(node, &value);
+    json_node_set_value(copy, &value);
+  }
+  return copy;
+}
+
+static void copy_member(JsonObject *object, const char *name, JsonNode *node, gpointer copy) {
+  json_object_set_member(copy, name, copy_node(node));
+}
+
+JsonObject *rv_json_copy(JsonObject *object) {
+  JsonObject *copy = json_object_new();
+  json_object_foreach_member(object, copy_member, copy);
+  return copy;
+}

@@ -1,5 +1,6 @@
 #include "api/sorting.h"
 
+#include "api/folder.h"
 #include "api/resident.h"
 #include "api/unit-private.h"
 #include "compute/host.h"
@@ -37,8 +38,8 @@ RvSorting *rv_sorting_copy(const RvSorting *sorting) {
   RvSorting *copy = new_sorting(sorting->spikes);
   copy->path = g_strdup(sorting->path);
   copy->next_id = sorting->next_id;
-  copy->provenance = json_object_ref(sorting->provenance);
-  copy->source = sorting->source ? json_object_ref(sorting->source) : NULL;
+  copy->provenance = rv_json_copy(sorting->provenance);
+  copy->source = sorting->source ? rv_json_copy(sorting->source) : NULL;
   for (guint i = 0; i < sorting->units->len; i++)
     g_ptr_array_add(copy->units, rv_unit_ref(sorting->units->pdata[i]));
   return copy;

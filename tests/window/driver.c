@@ -42,7 +42,7 @@ void driver_turn(gint64 began, const char *awaited) {
 
 static void count_frame(int *frames) { ++*frames; }
 
-static void await_frame(gpointer window) {
+void driver_await_frame(gpointer window) {
   GdkFrameClock *clock = gtk_widget_get_frame_clock(window);
   int frames = 0;
   const gulong handler =
@@ -59,7 +59,7 @@ static gboolean is_working(RvWindow *window) {
 void driver_settle(RvWindow *window) {
   do {
     WAIT_UNTIL(!is_working(window));
-    await_frame(window);
+    driver_await_frame(window);
   } while (is_working(window));
 }
 
@@ -67,7 +67,7 @@ RvWindow *driver_open_window(void) {
   g_autoptr(RvDevice) device = rv_device_new(RV_DEVICE_AUTO, 0, NULL);
   RvWindow *window = rv_window_new(application, device);
   gtk_window_present(GTK_WINDOW(window));
-  await_frame(window);
+  driver_await_frame(window);
   return window;
 }
 

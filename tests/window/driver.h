@@ -19,6 +19,7 @@ void driver_close_window(RvWindow *window);
   for (const gint64 began = g_get_monotonic_time(); !(condition);)                                 \
   driver_turn(began, G_STRLOC ": " #condition)
 void driver_turn(gint64 began, const char *awaited);
+void driver_await_frame(gpointer window);
 /* Until no work is left and all of it is on the screen. */
 void driver_settle(RvWindow *window);
 

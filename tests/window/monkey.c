@@ -190,6 +190,9 @@ static void open_menu(const Monkey *monkey) {
   g_autoptr(GtkWidget) button = NULL;
   if (!g_set_object(&button, find_any(monkey->window, GTK_TYPE_MENU_BUTTON)))
     return;
+  driver_await_frame(monkey->window); /* until which a button just shown is not in its place */
+  if (!gtk_widget_get_mapped(button))
+    return;
   gtk_menu_button_popup(GTK_MENU_BUTTON(button));
   move_control(button);
   driver_input("sleep 0.02");

@@ -1,4 +1,5 @@
 /* The lanes beneath the window: what runs, in which order, and what is dropped. */
+#include "api/files.h"
 #include "app/session-work.h"
 #include "tests/support/support.h"
 
@@ -53,8 +54,32 @@ static void test_lanes(void) {
   }
 }
 
+static gpointer copy_often(gpointer sorting) {
+  for (int i = 0; i < 5000; i++)
+    rv_sorting_unref(rv_sorting_copy(sorting));
+  return NULL;
+}
+
+/* As the views do, each on its own thread. */
+static void test_sorting_copied_at_once(void) {
+  g_autoptr(RvRecording) recording = rv_recording_new("made", "made", 1000, 1, 1000);
+  g_autoptr(RvSpikes) spikes = rv_spikes_new(recording);
+  g_autoptr(RvSorting) sorting = rv_sorting_new(spikes, NULL);
+  const char *text = "{\"b\":[1,2.5,null,true],\"a\":{\"c\":\"d\"}}\n";
+  json_object_unref(sorting->provenance);
+  sorting->provenance = rv_parse_json(text, "made", NULL);
+  GThread *other = g_thread_new("other", copy_often, sorting);
+  copy_often(sorting);
+  g_thread_join(other);
+  g_autoptr(RvSorting) copy = rv_sorting_copy(sorting);
+  g_autofree char *copied = rv_json_to_text(copy->provenance, FALSE);
+  g_assert_true(copy->provenance != sorting->provenance);
+  g_assert_cmpstr(copied, ==, text);
+}
+
 int main(int argc, char **argv) {
   test_init(&argc, &argv);
   g_test_add_func("/work/lanes", test_lanes);
+  g_test_add_func("/work/sorting-copied-at-once", test_sorting_copied_at_once);
   return g_test_run();
 }

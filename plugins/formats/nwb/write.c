@@ -70,7 +70,8 @@ static void add_session(RvH5Stream *writer, const RvJob *job, const RvSorting *s
                                        "stimulus/presentation", "stimulus/templates"};
   g_autofree char *identifier = g_uuid_string_random();
   g_autoptr(GDateTime) now = g_date_time_new_now_local();
-  g_autofree char *provenance = rv_json_to_text(sorting->provenance, FALSE);
+  g_autoptr(JsonObject) record = rv_json_copy(sorting->provenance);
+  g_autofree char *provenance = rv_json_to_text(record, FALSE);
   g_autofree char *notes = g_strdup_printf("Written by Ranvier %s. %s", rv_version(), provenance);
   rv_nwb_set_type(writer, writer->file, RV_NWB_CORE, "NWBFile");
   rv_h5_stream_check(writer, rv_h5_set_text(writer->file, "nwb_version", NWB_VERSION));

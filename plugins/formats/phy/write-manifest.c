@@ -1,4 +1,5 @@
 /* What ties a folder to its recording: params.py for phy, and our own manifest. */
+#include "api/folder.h"
 #include "api/plugin.h"
 #include "phy.h"
 
@@ -130,7 +131,7 @@ gboolean phy_write_manifest(const PhyFolder *folder, RvJob *job, const RvDocumen
   json_object_set_int_member(manifest, "next_id", sorting->next_id);
   if (!describe_recording(job, document, target, manifest, folder->error))
     return FALSE;
-  json_object_set_object_member(manifest, "provenance", json_object_ref(sorting->provenance));
+  json_object_set_object_member(manifest, "provenance", rv_json_copy(sorting->provenance));
   g_autofree char *text = rv_json_to_text(manifest, TRUE);
   return phy_write_text(folder, PHY_MANIFEST, text) && write_params(folder, document, target);
 }
