@@ -18,8 +18,6 @@
 #define SHADOW_TICKS (5 * RV_TICKS)
 #define SHADOW_RATIO 2.0F
 #define SHADOW_UM 500.0F
-#define COMMONER_RATIO 15.0F
-#define COMMONER_UM 100.0F
 
 #define GLIMPSE_SECONDS 3.0
 /* A listener is shown the spikes so far each time that they cover this many times as much. */
@@ -110,11 +108,9 @@ static GArray *choose_averaged(const Matching *work, const RvChunk *chunk, const
 static gboolean overshadows(const Matching *work, const RvEvent *large, const RvEvent *small) {
   const RvSection *sections = work->stream->layout->sections;
   const RvTemplate *templates = work->matcher->templates;
-  const RvTemplate *over = &templates[large->unit], *under = &templates[small->unit];
-  float distance = rv_distance(sections[large->section].centre, sections[small->section].centre);
-  return (over->mean.energy > rv_square(SHADOW_RATIO) * under->mean.energy &&
-          distance < SHADOW_UM) ||
-         (over->rate > COMMONER_RATIO * under->rate && distance < COMMONER_UM);
+  return templates[large->unit].mean.energy >
+             rv_square(SHADOW_RATIO) * templates[small->unit].mean.energy &&
+         rv_distance(sections[large->section].centre, sections[small->section].centre) < SHADOW_UM;
 }
 
 static void mark_shadowed(const Matching *work, const GArray *events, RvFound *spikes) {

@@ -158,9 +158,9 @@ static void count_spikes(const GArray *found, const guint32 *order, double least
   }
 }
 
-/* A template that has found next to nothing was a few outliers, and one whose spikes are mostly
- * faint was noise. One that is nearly always shadowed is what other templates leave: their far
- * field, as whitening or the reference have spread it, or an error in fitting them. */
+/* A template that has found next to nothing was a few outliers. One whose spikes are mostly faint
+ * was learnt from noise. One that is nearly always shadowed is the far field of larger units, as
+ * whitening or the reference have spread it. */
 static gboolean is_unit(const Saved *saved, const RvTally *tally) {
   return saved->count >= RV_LEAST_SPIKES && tally->averaged > 0 &&
          2 * saved->faint <= saved->count && 4 * saved->shadowed < 3 * saved->count;

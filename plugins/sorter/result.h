@@ -12,7 +12,7 @@ typedef struct {
   guint unit : 29;
   guint withdrawn : 1; /* whether its chunk was matched again */
   guint faint : 1;     /* whether it only just paid its way, as noise does */
-  guint shadowed : 1;  /* whether it is at the very time of a much larger or commoner spike */
+  guint shadowed : 1;  /* whether it is at the very time of a much larger spike */
   float amplitude;
   float position[2];
 } RvFound;
