@@ -21,8 +21,10 @@ static const double round_seconds[] = {15, 90, 300};
 #define SNIPPETS_PER_SITE 200
 #define SNIPPETS_PER_SECTION 2000
 
-/* The mean of noise that just crossed the threshold lies a little above it. */
+/* The mean of a few bits of noise that crossed the threshold lies a little above it. That of many,
+ * which crossed it on different sites, lies below. */
 #define THRESHOLD_MARGIN 0.5F
+#define BACKGROUND_MARGIN 0.2F
 /* A cluster of fewer may be a gathering of collisions and outliers. */
 #define FEW_SPIKES 30
 
@@ -184,13 +186,14 @@ static gboolean drop_redundant(const RvStream *stream, GArray *templates) {
   return dropped;
 }
 
-/* A large cluster is kept however weak. If it is the background, weak units are spared that. */
+/* A large cluster may be weaker. If it is the background, weak units are spared that. */
 static gboolean is_worth_matching(const RvStream *stream, const RvMean *mean,
                                   const GPtrArray *cluster) {
-  float least_energy = rv_square(rv_setting(stream->job, RV_SET_THRESHOLD) + THRESHOLD_MARGIN);
-  return mean->count >= FEW_SPIKES ||
-         (mean->count >= RV_LEAST_SPIKES && mean->energy >= least_energy &&
-          rv_are_alike(stream, cluster));
+  float threshold = rv_setting(stream->job, RV_SET_THRESHOLD);
+  if (mean->count >= FEW_SPIKES)
+    return mean->energy >= rv_square(threshold - BACKGROUND_MARGIN);
+  return mean->count >= RV_LEAST_SPIKES &&
+         mean->energy >= rv_square(threshold + THRESHOLD_MARGIN) && rv_are_alike(stream, cluster);
 }
 
 static GArray *make_templates(const Round *round, const GPtrArray *clusters) {
