@@ -40,10 +40,9 @@ static gboolean run(RvJob *job, RvCall *call, GError **error) {
   g_clear_pointer(&call->result->sorting, rv_sorting_unref);
   call->result->sorting = rv_sort(job, call->result->recording, error);
   gint64 sorted = g_get_monotonic_time();
-  if (!call->result->sorting)
-    return FALSE;
-  if (!rv_export(job, call->result, "phy", call->output, error)) {
-    if (!rv_job_is_cancelled(job))
+  if (!call->result->sorting || !rv_export(job, call->result, "phy", call->output, error)) {
+    /* What fails in the first stages is the input, and there is nothing to resume. */
+    if (!rv_job_is_cancelled(job) && json_object_get_size(job->stage_seconds) > 1)
       rv_output_keep_resume_folder(claim);
     return FALSE;
   }
