@@ -98,10 +98,7 @@ static gboolean fill_output(RvFigure *figure, RvFigureFormat format, const char 
   return FALSE;
 }
 
-char *rv_figure_name_numbers(const char *path) {
-  const char *dot = strrchr(path, '.');
-  return g_strdup_printf("%.*s.csv", (int)(dot ? dot - path : (gssize)strlen(path)), path);
-}
+char *rv_figure_name_numbers(const char *path) { return rv_path_with_suffix(path, ".csv"); }
 
 gboolean rv_export_figure(RvJob *job, const RvFigureRequest *request, const char *path,
                           GError **error) {

@@ -1,7 +1,7 @@
 /* Running a registered command on the document. */
 #include "app/session-private.h"
 
-#include "api/plugin.h"
+#include "app/commands/commands.h"
 
 typedef struct {
   const RvCommand *command;
@@ -34,13 +34,7 @@ static gboolean run_command(RvWork *work, GError **error) {
     if (!rv_document_require(other, command->command->needs, error))
       return FALSE;
   }
-  while (!command->command->run(work->job, &command->call, error)) {
-    if (!rv_job_fall_back(work->job, error))
-      return FALSE;
-    g_clear_pointer(&command->call.result, rv_document_unref);
-    g_string_truncate(command->call.summary, 0);
-  }
-  return TRUE;
+  return rv_command_call(command->command, work->job, &command->call, error);
 }
 
 static void on_command_done(gpointer owner, RvWork *work) {

@@ -1,20 +1,14 @@
 /* Cairo turns text into outlines in SVG, so this writes the few elements itself. */
+#include "api/table.h"
 #include "render/painter.h"
 #include "render/png-writer.h"
 
-/* To a hundredth. printf() would take ten times as long as all the rest. */
+/* To a hundredth, without zeros at the end. Rounding first leaves no sign on a 0. */
 static void append_number(GString *svg, double value) {
-  char digits[24], *const end = digits + sizeof digits, *start = end;
-  const gint64 hundredths = llround(value * 100);
-  guint64 rest = ABS(hundredths);
-  for (int place = 0; rest > 0 || place < 3; place++, rest /= 10) {
-    if (place == 2 && start < end)
-      *--start = '.';
-    if (place >= 2 || start < end || rest % 10 > 0)
-      *--start = (char)('0' + rest % 10);
-  }
-  if (hundredths < 0)
-    *--start = '-';
+  char start[RV_FIXED_SIZE], *end = rv_table_put_fixed(start, round(value * 100) / 100, 2, '0');
+  while (end > start + 1 && end[-1] == '0')
+    end--;
+  end -= end[-1] == '.';
   g_string_append_len(svg, start, end - start);
 }
 

@@ -72,6 +72,19 @@ gboolean rv_command_check_settings(const RvCommand *command, const RvSettings *s
   return TRUE;
 }
 
+gboolean rv_command_call(const RvCommand *command, RvJob *job, RvCall *call, GError **error) {
+  g_autoptr(GError) failure = NULL;
+  while (!command->run(job, call, &failure)) {
+    if (!rv_job_fall_back(job, &failure)) {
+      g_propagate_error(error, g_steal_pointer(&failure));
+      return FALSE;
+    }
+    g_clear_pointer(&call->result, rv_document_unref);
+    g_string_truncate(call->summary, 0);
+  }
+  return TRUE;
+}
+
 gboolean rv_command_run(const RvCommand *command, RvJob *job, const char *const *paths,
                         RvCall *call, GError **error) {
   call->paths = paths;
@@ -84,14 +97,5 @@ gboolean rv_command_run(const RvCommand *command, RvJob *job, const char *const 
         !rv_document_check_spared(input, call->output, error))
       return FALSE;
   }
-  g_autoptr(GError) failure = NULL;
-  while (!command->run(job, call, &failure)) {
-    if (!rv_job_fall_back(job, &failure)) {
-      g_propagate_error(error, g_steal_pointer(&failure));
-      return FALSE;
-    }
-    g_clear_pointer(&call->result, rv_document_unref);
-    g_string_truncate(call->summary, 0);
-  }
-  return TRUE;
+  return rv_command_call(command, job, call, error);
 }

@@ -16,6 +16,8 @@ GPtrArray *rv_command_list_params(const RvCommand *command);
 /* Checks that each setting is one of those, with a legal value. */
 gboolean rv_command_check_settings(const RvCommand *command, const RvSettings *settings,
                                    GError **error);
+/* Runs the command on inputs that are open, and again on the next device if a GPU fails. */
+gboolean rv_command_call(const RvCommand *command, RvJob *job, RvCall *call, GError **error);
 /* Opens the inputs and runs the command. The call's `inputs` array starts empty. */
 gboolean rv_command_run(const RvCommand *command, RvJob *job, const char *const *paths,
                         RvCall *call, GError **error);

@@ -1,6 +1,6 @@
 #include "heap.h"
 
-#include <sys/mman.h>
+#include "compute/host.h"
 
 /* Large enough that malloc always maps it. Only what is used of it takes memory. */
 #define BLOCK_BYTES (64 << 20)
@@ -25,10 +25,9 @@ void rv_heap_free(RvHeap *heap) {
 gpointer rv_heap_add(RvHeap *heap, gconstpointer item, gsize size) {
   if (heap->used + size > BLOCK_BYTES)
     heap->block++, heap->used = 0;
-  if (heap->block == heap->blocks->len) {
-    g_ptr_array_add(heap->blocks, g_aligned_alloc(1, BLOCK_BYTES, HUGE_PAGE));
-    madvise(heap->blocks->pdata[heap->block], BLOCK_BYTES, MADV_HUGEPAGE);
-  }
+  if (heap->block == heap->blocks->len)
+    g_ptr_array_add(heap->blocks,
+                    rv_prefer_huge_pages(g_aligned_alloc(1, BLOCK_BYTES, HUGE_PAGE), BLOCK_BYTES));
   char *copy = (char *)heap->blocks->pdata[heap->block] + heap->used;
   heap->used += size;
   return memcpy(copy, item, size);

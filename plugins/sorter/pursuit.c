@@ -29,10 +29,9 @@ static RvEvent *event_at(const Pursuit *pursuit, guint index) {
 }
 
 static void queue(Pursuit *pursuit, guint event) {
-  int row = event_at(pursuit, event)->tick / RV_TICKS;
-  RvTask task = {(gint32)event, pursuit->explained < 0
-                                    ? pursuit->matcher->count
-                                    : pursuit->explained + rv_berth_at(row * RV_TICKS)};
+  int tick = event_at(pursuit, event)->tick, row = tick / RV_TICKS;
+  RvTask task = {(gint32)event, pursuit->explained < 0 ? pursuit->matcher->count
+                                                       : pursuit->explained + rv_berth_at(tick)};
   if (row >= ROWS_BEFORE && row < RV_ROWS - ROWS_AFTER)
     g_array_append_val(pursuit->tasks, task);
 }
