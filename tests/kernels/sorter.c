@@ -242,6 +242,17 @@ KERNEL_CASE(signal_pool) {
 }
 
 /* A wave that repeats goes, and a spike stays where it was and nowhere else. */
+KERNEL_CASE(signal_sum_channels) {
+  g_auto(Bench) b = bench_new(device);
+  randomize(b.host, SIGNAL);
+  RvSumArgs args = {put_signal(&b), .count = 2, {RV_OFFSET(5, b.width), RV_OFFSET(40, b.width)}};
+  args.sum = put(&b, NULL, sizeof(float[RV_ROWS]));
+  rv_launch(device, &rv_sum_channels, RV_TILES, &args);
+  const float *sum = get_latest(&b);
+  for (int row = 0; row < RV_ROWS; row++)
+    g_assert_cmpfloat(sum[row], ==, *at(&b, 5, row) + *at(&b, 40, row));
+}
+
 KERNEL_CASE(signal_unhum) {
   enum { PERIOD = 272, CYCLES = RV_ROWS / PERIOD, SPIKE = 1000 };
   g_auto(Bench) b = bench_new(device);
@@ -486,6 +497,34 @@ KERNEL_CASE(sorter_cut) {
                                    0.02);
     g_assert_cmpint(snippet[SPAN + i], ==, 0);
   }
+}
+
+/* The places that only pad a section must not write over its last site. */
+KERNEL_CASE(sorter_paste) {
+  enum { SPAN = 32, SITES = 21, ROW = 100 };
+  g_auto(Bench) b = bench_new(device);
+  float basis[RV_BASIS][RV_WINDOW];
+  randomize(basis[0], RV_BASIS * RV_WINDOW);
+  gint16 snippet[RV_BASIS][SPAN];
+  for (int i = 0; i < RV_BASIS * SPAN; i++)
+    snippet[i / SPAN][i % SPAN] = (gint16)g_test_rand_int_range(-100, 100);
+  gint32 offsets[2 * SPAN] = {0};
+  for (int i = 0; i < SPAN; i++)
+    offsets[SPAN + i] = RV_OFFSET(MIN(i, SITES - 1) * 3, b.width);
+  RvCandidate event = {.tick = (ROW + RV_BEFORE) * RV_TICKS, .section = 1};
+  rv_launch(device, &rv_paste, 1,
+            &(RvPasteArgs){put_signal(&b), put(&b, &event, sizeof event), PUT(&b, offsets),
+                           PUT(&b, basis), PUT(&b, snippet), SPAN, 0.5F});
+  get_signal(&b);
+  for (int channel = 0; channel < CHANNELS; channel++)
+    for (int row = -1; row <= RV_WINDOW; row++) {
+      double sum = 0;
+      for (int c = 0;
+           channel % 3 == 0 && channel / 3 < SITES && row >= 0 && row < RV_WINDOW && c < RV_BASIS;
+           c++)
+        sum += 0.5 * snippet[c][channel / 3] * basis[c][row];
+      g_assert_cmpfloat_with_epsilon(*at(&b, channel, ROW + row), sum, 1e-2);
+    }
 }
 
 KERNEL_CASE(sorter_locate) {

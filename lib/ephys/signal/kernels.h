@@ -55,6 +55,17 @@ typedef struct {
 } RvReferenceArgs;
 RV_DECLARE_KERNEL(rv_reference);
 
+#define RV_MOST_SUMMED 16
+
+/* Adds up some channels. A group is a tile. */
+typedef struct {
+  const float *signal;
+  float *sum; /* [RV_ROWS] */
+  int count;
+  int32_t offsets[RV_MOST_SUMMED]; /* of the channels */
+} RvSumArgs;
+RV_DECLARE_KERNEL(rv_sum_channels);
+
 /* Subtracts from each channel of a whole chunk what repeats in it with a period. A group is a
  * block. */
 typedef struct {

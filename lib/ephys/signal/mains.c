@@ -56,16 +56,18 @@ static Echo find_period(const float *trace, double rate, double hz) {
   return period;
 }
 
-/* The sum of some channels, clipped so that spikes count for little, at a power of 1. */
-static void pool_channels(Chunk *chunk, const guint32 *channels, int count, float *trace) {
+/* Of evenly many of the channels. The trace is there after the next wait. */
+static void queue_sum(Chunk *chunk, const guint32 *channels, int count, float *trace) {
   const Chain *chain = chunk->chain;
-  const float *signal = chunk_view(chunk, tiles_between(0, RV_ROWS));
-  memset(trace, 0, sizeof(float[RV_ROWS]));
-  for (int i = 0; i < count; i += RV_GROUPS(count, 2 * NEIGHBOURS)) {
-    const float *values = signal + chain_offset(chain, (int)channels[i]);
-    for (gsize row = 0; row < RV_ROWS; row++)
-      trace[row] += values[row * chain->width];
-  }
+  RvSumArgs args = {chunk_on_device(chunk),
+                    rv_lend(chain->device, trace, sizeof(float[RV_ROWS]), RV_LEND_OUT)};
+  for (int i = 0; i < count; i += RV_GROUPS(count, RV_MOST_SUMMED))
+    args.offsets[args.count++] = chain_offset(chain, (int)channels[i]);
+  rv_launch(chain->device, &rv_sum_channels, RV_TILES, &args);
+}
+
+/* Clips a trace so that spikes count for little, and brings it to a power of 1. */
+static void level_trace(float *trace) {
   float sizes[RV_CELLS];
   int live = 0;
   for (gsize row = 0; row < RV_ROWS; row += RV_RUN)
@@ -82,12 +84,17 @@ double mains_find(Chunk *chunk, float least) {
   const Chain *chain = chunk->chain;
   int count = (int)chain->shanks.starts[chain->shank_count], parts = MIN(count, TRACES);
   Echo best = {0, least};
-  float trace[RV_ROWS];
+  float traces[TRACES][RV_ROWS];
   for (int part = 0; part < parts; part++) {
     int first = part * count / parts;
-    pool_channels(chunk, chain->shanks.members + first, (part + 1) * count / parts - first, trace);
+    queue_sum(chunk, chain->shanks.members + first, (part + 1) * count / parts - first,
+              traces[part]);
+  }
+  rv_device_sync(chain->device, NULL);
+  for (int part = 0; part < parts; part++) {
+    level_trace(traces[part]);
     for (gsize i = 0; i < G_N_ELEMENTS(nominal_hz); i++) {
-      Echo period = find_period(trace, chain->head.rate, nominal_hz[i]);
+      Echo period = find_period(traces[part], chain->head.rate, nominal_hz[i]);
       best = period.height > best.height ? period : best;
     }
   }

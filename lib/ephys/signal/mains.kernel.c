@@ -14,6 +14,16 @@
 #define LEAST_CLARITY 2.3F
 #define MOST_CLARITY 6.0F
 
+RV_KERNEL(rv_sum_channels, RvSumArgs) {
+  RV_FOR_SCATTERED(row, RV_TILE) {
+    const float *x = a->signal + (group * RV_TILE + row) * RV_WIDTH;
+    float sum = 0;
+    for (int i = 0; i < a->count; i++)
+      sum += x[a->offsets[i]];
+    a->sum[group * RV_TILE + row] = sum;
+  }
+}
+
 /* Each cycle's value at a phase, or 0 where it has none. Returns their mean. */
 RV_DEVICE rv_vf read_phase(const RvUnhumArgs *a, const float *x, int phase, rv_vf *values,
                            rv_vf *count) {

@@ -142,6 +142,18 @@ typedef struct {
 } RvCutArgs;
 RV_DECLARE_KERNEL(rv_cut);
 
+/* The reverse, for whole snippets at whole rows: writes them over the signal. */
+typedef struct {
+  float *signal;
+  const RvCandidate *events;
+  const int32_t *offsets; /* a section's last channel is repeated up to the span */
+  const float *basis;
+  const int16_t *snippets; /* [event][RV_BASIS][span] */
+  int span;
+  float scale;
+} RvPasteArgs;
+RV_DECLARE_KERNEL(rv_paste);
+
 /* Finds each event's source from its size on nearby sites. A group is an event. */
 typedef struct {
   const int16_t *sizes; /* [event][span] */

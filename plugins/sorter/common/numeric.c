@@ -38,16 +38,45 @@ float rv_quantile(float *values, int count, double fraction) {
   return count > 0 ? rv_select_rank(values, count, MIN((int)(fraction * count), count - 1)) : 0;
 }
 
-static int compare_keys(gconstpointer a, gconstpointer b, gpointer data) {
-  const float *keys = data;
-  return RV_COMPARE(keys[*(const int *)a], keys[*(const int *)b]);
+typedef struct {
+  guint32 rank; /* bits that are in the order of the key */
+  int index;
+} Ranked;
+
+static guint32 rank_key(float key) {
+  guint32 bits;
+  memcpy(&bits, &(float){key == 0 ? 0 : key}, sizeof bits);
+  return bits ^ (bits >> 31 ? G_MAXUINT32 : 1U << 31);
 }
 
+static void deal_by_byte(const Ranked *from, int count, int shift, Ranked *to) {
+  int places[256] = {0};
+  for (int i = 0; i < count; i++)
+    places[from[i].rank >> shift & 255]++;
+  for (int byte = 255, end = count; byte >= 0; byte--)
+    places[byte] = end -= places[byte];
+  for (int i = 0; i < count; i++)
+    to[places[from[i].rank >> shift & 255]++] = from[i];
+}
+
+/* A radix sort: each chunk's spikes are sorted some twenty times. */
 int *rv_argsort(const float *keys, int count) {
+  g_autofree Ranked *room = g_new(Ranked, 2 * count + 1);
+  Ranked *items = room;
+  guint32 differing = 0;
+  for (int i = 0; i < count; i++) {
+    items[i] = (Ranked){rank_key(keys[i]), i};
+    differing |= items[i].rank ^ items[0].rank;
+  }
+  for (int shift = 0; shift < 32; shift += 8)
+    if (differing >> shift & 255) {
+      Ranked *dealt = items == room ? room + count : room;
+      deal_by_byte(items, count, shift, dealt);
+      items = dealt;
+    }
   int *order = g_new(int, count + 1);
   for (int i = 0; i < count; i++)
-    order[i] = i;
-  g_qsort_with_data(order, count, sizeof *order, compare_keys, (gpointer)keys);
+    order[i] = items[i].index;
   return order;
 }
 

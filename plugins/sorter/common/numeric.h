@@ -18,6 +18,17 @@ void rv_orthonormalize(float *rows, int row_count, int columns);
 float rv_quantile(float *values, int count, double fraction);
 /* The indices of the keys, smallest key first; ties keep their order. */
 int *rv_argsort(const float *keys, int count);
+/* Sorts a GArray so, by an expression in `item`. */
+#define RV_SORT_BY(array, Type, key)                                                               \
+  do {                                                                                             \
+    g_autofree Type *unsorted = g_memdup2((array)->data, sizeof(Type) * (array)->len);             \
+    g_autofree float *keys = g_new(float, (array)->len);                                           \
+    for (const Type *item = unsorted; item < unsorted + (array)->len; item++)                      \
+      keys[item - unsorted] = (float)(key);                                                        \
+    g_autofree int *places = rv_argsort(keys, (int)(array)->len);                                  \
+    for (guint place = 0; place < (array)->len; place++)                                           \
+      g_array_index(array, Type, place) = unsorted[places[place]];                                 \
+  } while (0)
 /* Where the parabola through three values peaks, relative to the middle one. */
 float rv_vertex(float before, float at, float after);
 

@@ -77,7 +77,7 @@ static GArray *choose_candidates(const Collecting *work, RvChunk *chunk, ChunkSn
   g_autoptr(GArray) all = rv_pursue(work->matcher, chunk);
   g_autoptr(GArray) detected = rv_detect(&work->detector, chunk);
   g_array_append_vals(all, detected->data, detected->len);
-  g_array_sort(all, rv_order_candidates);
+  rv_sort_by_time(all);
   GArray *chosen = g_array_new(FALSE, FALSE, sizeof(RvCandidate));
   g_autofree gboolean *released = g_new(gboolean, all->len + 1);
   for (guint i = 0; i < all->len; i++) {
@@ -110,35 +110,48 @@ static gpointer cut_snippets(RvChunk *chunk, gpointer data) {
   found->values = g_memdup2(rv_chunk_cut(chunk, chosen, RV_SIGNAL_RESIDUAL, RV_BASIS),
                             sizeof(gint16) * chosen->len * size);
   for (gsize i = 0; i < chosen->len; i++) {
-    const RvCandidate *spike = &g_array_index(chosen, RvCandidate, i);
-    RvSnippet snippet = rv_snippet_from_event(chunk, spike, found->values + i * size);
-    if (spike->unit >= 0)
-      rv_snippet_add(&snippet, work->stream->span,
-                     work->matcher->templates[spike->unit].mean.shape.values[0], RV_BASIS,
-                     spike->amplitude);
+    RvSnippet snippet = rv_snippet_from_event(chunk, &g_array_index(chosen, RvCandidate, i), NULL);
     g_array_append_val(found->snippets, snippet);
   }
   return found;
 }
 
-static void keep_snippets(gpointer result, gpointer data) {
-  g_autofree ChunkSnippets *found = result;
+/* Points those that there is room for at their place on the heap, and the others at nothing. */
+static void admit_snippets(gpointer result, gpointer data) {
+  const ChunkSnippets *found = result;
   Collecting *work = data;
   for (guint i = 0; i < found->snippets->len; i++) {
-    RvSnippet snippet = g_array_index(found->snippets, RvSnippet, i);
-    int source = source_of(work, snippet.unit, snippet.section);
+    RvSnippet *snippet = &g_array_index(found->snippets, RvSnippet, i);
+    int source = source_of(work, snippet->unit, snippet->section);
+    snippet->values = NULL;
     if (work->seen[source]++ >= source_limit(work, source))
       continue;
-    snippet.turn = (float)work->gathered / (float)work->chunks;
-    snippet.values =
-        rv_heap_add(work->heap, snippet.values, sizeof(gint16) * RV_BASIS * work->stream->span);
-    g_array_append_val(work->snippets, snippet);
+    snippet->turn = (float)work->gathered / (float)work->chunks;
+    snippet->values = rv_heap_take(work->heap, sizeof(gint16) * RV_BASIS * work->stream->span);
+    g_array_append_vals(work->snippets, snippet, 1);
   }
   for (guint i = 0; i < found->passed->len; i++)
     work->seen[g_array_index(found->passed, int, i)]++;
   work->gathered++;
   work->energies[0] += found->energies[0];
   work->energies[1] += found->energies[1];
+}
+
+/* Adds each one's own template back, which matching had taken from the signal. */
+static void store_snippets(gpointer result, gpointer data) {
+  g_autofree ChunkSnippets *found = result;
+  const Collecting *work = data;
+  gsize size = (gsize)RV_BASIS * work->stream->span;
+  for (guint i = 0; i < found->snippets->len; i++) {
+    RvSnippet *snippet = &g_array_index(found->snippets, RvSnippet, i);
+    if (!snippet->values)
+      continue;
+    memcpy(snippet->values, found->values + i * size, sizeof(gint16) * size);
+    if (snippet->unit >= 0)
+      rv_snippet_add(snippet, work->stream->span,
+                     work->matcher->templates[snippet->unit].mean.shape.values[0], RV_BASIS,
+                     snippet->amplitude);
+  }
   g_array_unref(found->passed);
   g_array_unref(found->snippets);
   g_free(found->values);
@@ -153,7 +166,8 @@ RvCollection rv_collect_snippets(RvStream *stream, const GArray *templates, gboo
   Collecting work = {stream, .matcher = matcher, snippets, heap, seen, pass.limit, .whole = whole};
   rv_detector_init(&work.detector, stream, rv_setting(stream->job, RV_SET_THRESHOLD),
                    rv_choice(stream->job, RV_SET_POLARITY) == RV_POLARITY_BOTH);
-  pass.visit = cut_snippets, pass.gather = keep_snippets, pass.data = &work;
+  pass.visit = cut_snippets, pass.gather = admit_snippets, pass.finish = store_snippets;
+  pass.data = &work;
   gboolean ok = rv_stream_run(stream, &pass, error);
   rv_detector_clear(&work.detector);
   for (guint i = 0; i < snippets->len; i++) {

@@ -22,15 +22,14 @@ void rv_heap_free(RvHeap *heap) {
   g_free(heap);
 }
 
-gpointer rv_heap_add(RvHeap *heap, gconstpointer item, gsize size) {
+gpointer rv_heap_take(RvHeap *heap, gsize size) {
   if (heap->used + size > BLOCK_BYTES)
     heap->block++, heap->used = 0;
   if (heap->block == heap->blocks->len)
     g_ptr_array_add(heap->blocks,
                     rv_prefer_huge_pages(g_aligned_alloc(1, BLOCK_BYTES, HUGE_PAGE), BLOCK_BYTES));
-  char *copy = (char *)heap->blocks->pdata[heap->block] + heap->used;
   heap->used += size;
-  return memcpy(copy, item, size);
+  return (char *)heap->blocks->pdata[heap->block] + heap->used - size;
 }
 
 void rv_heap_empty(RvHeap *heap) { heap->block = heap->used = 0; }

@@ -10,7 +10,6 @@ RvHeap *rv_heap_new(void);
 void rv_heap_free(RvHeap *heap);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RvHeap, rv_heap_free)
 
-/* Returns a copy of an item. */
-gpointer rv_heap_add(RvHeap *heap, gconstpointer item, gsize size);
+gpointer rv_heap_take(RvHeap *heap, gsize size);
 /* Forgets the items, and keeps the room. */
 void rv_heap_empty(RvHeap *heap);

@@ -121,7 +121,7 @@ static void tidy(Pursuit *pursuit) {
     *event_at(pursuit, kept++) = event;
   }
   g_array_set_size(pursuit->events, kept);
-  g_array_sort(pursuit->events, rv_order_candidates);
+  rv_sort_by_time(pursuit->events);
 }
 
 /* The tiles and blocks of the screen that a round's spikes may have uncovered something in. */

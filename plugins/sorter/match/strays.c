@@ -25,22 +25,6 @@ static gboolean is_rare(const RvSiteLayout *layout, const GArray *templates,
   return FALSE;
 }
 
-static void lay_out(const RvStream *stream, const RvSnippet *snippet, int tick, float *signal) {
-  const RvSection *section = &stream->layout->sections[snippet->section];
-  int width = rv_device_get_width(stream->job->device);
-  RvSectionWaveform shape = {0};
-  for (int c = 0; c < RV_BASIS; c++)
-    for (int i = 0; i < section->count; i++)
-      shape.values[c][i] = (float)snippet->values[c * stream->span + i] / RV_SNIPPET_SCALE;
-  for (int i = 0; i < section->count; i++) {
-    float waveform[RV_WINDOW];
-    rv_shape_get_waveform(&shape, stream->calibration, i, waveform);
-    float *rows = signal + RV_OFFSET(section->sites[i], width);
-    for (int row = 0; row < RV_WINDOW; row++)
-      rows[(tick / RV_TICKS - RV_BEFORE + row) * width] = waveform[row];
-  }
-}
-
 static void try_slots(gpointer data, int index, int place) {
   const Rematch *work = data;
   const RvStream *stream = work->matcher->stream;
@@ -49,16 +33,16 @@ static void try_slots(gpointer data, int index, int place) {
   int count = MIN(RV_SLOTS, (int)work->trials->len - index * RV_SLOTS);
   RvSnippet *trials = (RvSnippet *)work->trials->data;
 
-  g_autofree float *signal = g_malloc0(rv_signal_size(stream));
+  g_autoptr(GArray) snippets = g_array_new(FALSE, FALSE, sizeof(gint16[RV_BASIS]) * stream->span);
   g_autoptr(GArray) slots = g_array_new(FALSE, FALSE, sizeof(RvCandidate));
   for (int slot = 0; slot < count; slot++) {
     const RvSnippet *snippet = &trials[order[slot]];
     RvCandidate event = {.tick = rv_slot_get_tick(slot), .section = snippet->section};
-    lay_out(stream, snippet, event.tick, signal);
+    g_array_append_vals(snippets, snippet->values, 1);
     g_array_append_val(slots, event);
   }
   rv_chunk_silence(chunk);
-  rv_upload(chunk->device, &chunk->white, signal, rv_signal_size(stream));
+  rv_chunk_paste(chunk, slots, (const gint16 *)snippets->data);
   chunk->start = (gint64)trials[order[count / 2]].time - RV_ROWS / 2;
 
   g_array_unref(rv_pursue(work->matcher, chunk));

@@ -135,6 +135,20 @@ const gint16 *rv_chunk_cut(RvChunk *chunk, const GArray *events, RvSignal signal
   return (const gint16 *)chunk->snippets->data;
 }
 
+void rv_chunk_paste(RvChunk *chunk, const GArray *events, const gint16 *snippets) {
+  const RvStream *stream = chunk->stream;
+  RvPasteArgs args = {
+      chunk->white->data,
+      rv_lend(chunk->device, events->data, sizeof(RvCandidate) * events->len, RV_LEND_IN),
+      stream->white_offsets->data,
+      stream->basis->data,
+      rv_lend(chunk->device, snippets, sizeof(gint16[RV_BASIS]) * events->len * stream->span,
+              RV_LEND_IN),
+      stream->span,
+      1.0F / RV_SNIPPET_SCALE};
+  rv_launch(chunk->device, &rv_paste, (int)events->len, &args);
+}
+
 const float *rv_chunk_locate(RvChunk *chunk, const GArray *events, gboolean monopole) {
   RvCutArgs cut = launch_cut(chunk, events, RV_SIGNAL_FILTERED, 1);
   RvLocateArgs args = {cut.snippets,
@@ -148,6 +162,4 @@ const float *rv_chunk_locate(RvChunk *chunk, const GArray *events, gboolean mono
   return (const float *)chunk->positions->data;
 }
 
-int rv_order_candidates(gconstpointer a, gconstpointer b) {
-  return RV_COMPARE(((const RvCandidate *)a)->tick, ((const RvCandidate *)b)->tick);
-}
+void rv_sort_by_time(GArray *events) { RV_SORT_BY(events, RvCandidate, item->tick); }

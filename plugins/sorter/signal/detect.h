@@ -22,6 +22,8 @@ GArray *rv_detect(const RvDetector *detector, RvChunk *chunk);
 /* The first components of events on the sites of their sections, as [event][component][span].
  * Valid until the next call. */
 const gint16 *rv_chunk_cut(RvChunk *chunk, const GArray *events, RvSignal signal, int components);
+/* Writes whole snippets over the white signal, at the events' rows. */
+void rv_chunk_paste(RvChunk *chunk, const GArray *events, const gint16 *snippets);
 /* Where events came from, as [event][x, y]. Valid until the next call. */
 const float *rv_chunk_locate(RvChunk *chunk, const GArray *events, gboolean monopole);
 
@@ -31,5 +33,5 @@ float rv_filter_set_waveform(RvSeparableFilter *filter, const float *waveform);
 #define RV_SCREEN_TAPS 24
 #define RV_SCREEN_CENTRE 8
 
-/* For g_array_sort(): by time. */
-int rv_order_candidates(gconstpointer a, gconstpointer b);
+/* For RvCandidate entries. */
+void rv_sort_by_time(GArray *events);

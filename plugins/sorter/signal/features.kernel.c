@@ -58,6 +58,37 @@ RV_KERNEL(rv_cut, RvCutArgs) {
   }
 }
 
+RV_KERNEL(rv_paste, RvPasteArgs) {
+  RV_SHARED float components[RV_BASIS * RV_WIDTH];
+  RV_SHARED float rows[RV_WINDOW * RV_WIDTH];
+  RvCandidate event = a->events[group];
+  const int32_t *offsets = a->offsets + event.section * a->span;
+  float *x = a->signal + (event.tick / RV_TICKS - RV_BEFORE) * RV_WIDTH;
+  for (int channel = 0; channel < a->span; channel += RV_WIDTH) {
+    const int16_t *snippet = a->snippets + (size_t)group * RV_BASIS * a->span + channel;
+    for (int c = 0; c < RV_BASIS; c++)
+      rv_store(components + c * RV_WIDTH,
+               rv_to_float(rv_load_short(snippet + c * a->span)) * a->scale);
+    for (int row = 0; row < RV_WINDOW; row += RV_RUN) {
+      RvFactors factors = {.left = a->basis + row,
+                           .rows = RV_RUN,
+                           .row_stride = 1,
+                           .inner_stride = RV_WINDOW,
+                           .right = components,
+                           .columns = RV_WIDTH,
+                           .right_stride = RV_WIDTH,
+                           .inner = RV_BASIS};
+      Run run = run_product(&factors);
+      run_store(rows + row * RV_WIDTH, &run);
+    }
+    RV_FOR_SCATTERED(lane, RV_WIDTH) {
+      int site = channel + lane;
+      for (int row = 0; (site == 0 || offsets[site] != offsets[site - 1]) && row < RV_WINDOW; row++)
+        x[offsets[site] + row * RV_WIDTH] = rows[row * RV_WIDTH + lane];
+    }
+  }
+}
+
 #define LOCATE_SITES 32
 #define LEAST_Z 5.0F /* µm */
 

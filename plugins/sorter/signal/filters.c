@@ -75,9 +75,21 @@ void rv_filters_apply(const RvFilters *filters, RvDevice *device, const RvBuffer
   rv_launch(device, &rv_filter, filters->bank.blocks * (rows / RV_TILE), &args);
 }
 
-static int by_falling_score(gconstpointer left, gconstpointer right) {
+static int by_place(gconstpointer left, gconstpointer right) {
   const RvPeak *a = left, *b = right;
-  return RV_COMPARE(b->score, a->score) ?: a->filter - b->filter ?: a->tick - b->tick;
+  return a->filter - b->filter ?: a->tick - b->tick;
+}
+
+/* The order in which they were found depends on the threads, so it must not settle ties. */
+static void sort_peaks(GArray *peaks) {
+  RV_SORT_BY(peaks, RvPeak, -item->score);
+  RvPeak *list = (RvPeak *)peaks->data;
+  for (guint first = 0, end = 1; first < peaks->len; first = end++) {
+    while (end < peaks->len && list[end].score == list[first].score)
+      end++;
+    if (end - first > 1)
+      qsort(list + first, end - first, sizeof *list, by_place);
+  }
 }
 
 /* As RvScreenArgs has `active`. */
@@ -119,12 +131,13 @@ GArray *rv_filters_screen(const RvFilters *filters, RvDevice *device, const RvBu
     count = rv_device_sync(device, NULL) ? count : 0;
   }
 
-  GArray *peaks = g_array_new(FALSE, FALSE, sizeof(RvPeak));
+  guint kept = 0;
   for (int i = 0; i < count; i++) {
     int row = found[i].tick / RV_TICKS;
     if (row >= RV_WINDOW && row < RV_ROWS - scratch->unused_rows - RV_WINDOW - RV_RUN)
-      g_array_append_val(peaks, found[i]);
+      found[kept++] = found[i];
   }
-  g_array_sort(peaks, by_falling_score);
+  GArray *peaks = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(RvPeak)), found, kept);
+  sort_peaks(peaks);
   return peaks;
 }

@@ -137,6 +137,12 @@ static gboolean visit_chunk(gpointer data, int index, int slot, GError **error) 
   return TRUE;
 }
 
+static void finish_result(gpointer data, int index, int thread) {
+  const Batch *batch = data;
+  if (batch->results[index])
+    batch->pass->finish(batch->results[index], batch->pass->data);
+}
+
 static gint64 common_divisor(gint64 a, gint64 b) { return b ? common_divisor(b, a % b) : a; }
 
 /* Steps of the golden ratio keep the chunks so far evenly spread, wherever one stops. */
@@ -164,7 +170,10 @@ gboolean rv_stream_run(RvStream *stream, const RvPass *pass, GError **error) {
          rv_job_check(stream->job, error);
     for (int i = 0; i < count; i++)
       if (results[i])
-        pass->gather(g_steal_pointer(&results[i]), pass->data);
+        pass->gather(results[i], pass->data);
+    if (pass->finish)
+      rv_parallel_for(stream->job->device, count, finish_result, &batch);
+    memset(results, 0, sizeof(gpointer) * count);
   }
   return ok;
 }

@@ -120,6 +120,8 @@ typedef struct {
   void (*gather)(gpointer result, gpointer data);
   gpointer data;
   const int *chunks; /* if not NULL, the `limit` chunks to take, in this order */
+  /* If not NULL, it takes each result over from `gather`, on any thread. */
+  void (*finish)(gpointer result, gpointer data);
 } RvPass;
 
 gboolean rv_stream_run(RvStream *stream, const RvPass *pass, GError **error);
