@@ -10,7 +10,7 @@ RV_BEGIN_PUBLIC
 
 /* A host loads plugins of its own major version and of its own or an earlier minor one. */
 #define RV_API_MAJOR 2
-#define RV_API_MINOR 0
+#define RV_API_MINOR 1
 
 /* Each kind's `table` has the type beside it. A host skips kinds that it does not know. */
 #define RV_KIND_PART "part"                 /* RvPartType */

@@ -70,6 +70,13 @@ typedef struct {
   gboolean (*bind)(RvDevice *device, gpointer module, RvKernel *kernel);
 } RvBackend;
 
+typedef struct {
+  GOnce once;
+  RvDevice *chosen; /* by AUTO, or NULL until work has called for it */
+} RvSummons;
+
+void rv_summons_unref(RvSummons *summons);
+
 struct RvDevice {
   const RvBackend *backend;
   gpointer state;
@@ -77,8 +84,9 @@ struct RvDevice {
   RvDevice *cpu; /* a GPU has one */
   RvIsa isa;
   int threads, width, driver_version;
-  int frugality;     /* how often it has run out of memory; it reports less free each time */
-  gboolean optional; /* a GPU that AUTO chose */
+  int frugality;      /* how often it has run out of memory; it reports less free each time */
+  gboolean optional;  /* a GPU that AUTO chose */
+  RvSummons *summons; /* of a CPU that may yet start a GPU; shared with its siblings */
   char *name, *fallback_reason;
   GError *failure; /* set once, atomically */
 };

@@ -6,6 +6,8 @@
 #define THREAD_ADDRESSES (200UL << 20)
 /* Threads beyond the cores only cost memory, but this many are always granted. */
 #define FEW_THREADS 16
+/* What the driver takes to start and to stop. */
+#define GPU_START_SECONDS 0.7
 
 /* No result depends on the number. Under a limit, half of the room stays free for the work. */
 static int count_threads(int wanted) {
@@ -46,7 +48,26 @@ RvDevice *rv_device_new(RvDeviceKind kind, int threads, GError **error) {
   return g_steal_pointer(&gpu);
 }
 
+RvDevice *rv_device_new_on_demand(int threads) {
+  RvDevice *cpu = open_cpu_instead(threads, NULL);
+  cpu->summons = g_atomic_rc_box_new0(RvSummons);
+  return cpu;
+}
+
+static void clear_summons(gpointer summons) {
+  g_clear_pointer(&((RvSummons *)summons)->chosen, rv_device_unref);
+}
+
+void rv_summons_unref(RvSummons *summons) { g_atomic_rc_box_release_full(summons, clear_summons); }
+
+static gpointer summon(gpointer data) {
+  const RvDevice *cpu = data;
+  return cpu->summons->chosen = rv_device_new(RV_DEVICE_AUTO, cpu->threads, NULL);
+}
+
 RvDevice *rv_device_new_fallback(RvDevice *failed, const GError *cause) {
+  if (failed->summons && failed->summons->chosen)
+    failed = failed->summons->chosen;
   if (rv_device_get_kind(failed) == RV_DEVICE_CPU)
     return NULL;
   if (failed->frugality > 0 || !g_error_matches(cause, RV_DEVICE_ERROR, RV_DEVICE_ERROR_NO_MEMORY))
@@ -66,12 +87,25 @@ RvDevice *rv_device_new_sibling(RvDevice *device) {
   sibling->fallback_reason = g_strdup(device->fallback_reason);
   sibling->frugality = device->frugality;
   sibling->optional = device->optional;
+  sibling->summons = device->summons ? g_atomic_rc_box_acquire(device->summons) : NULL;
   return sibling;
 }
 
 /* In work so brief, each further core adds only about half of its speed. */
+static gboolean outlasts_cores(const RvDevice *device, double work) {
+  return work > (1 + MIN(device->threads, rv_cpu_count_cores())) / 2.0;
+}
+
 gboolean rv_device_suits(const RvDevice *device, double work) {
-  return !device->optional || work > (1 + MIN(device->threads, rv_cpu_count_cores())) / 2.0;
+  return !device->optional || outlasts_cores(device, work);
+}
+
+RvDevice *rv_device_new_for_work(RvDevice *device, double work, double least_seconds) {
+  if (device->summons &&
+      outlasts_cores(device, work * least_seconds / (least_seconds + GPU_START_SECONDS)))
+    device = g_once(&device->summons->once, summon, device);
+  return rv_device_suits(device, work) ? rv_device_new_sibling(device)
+                                       : rv_device_new_for_small_work(device);
 }
 
 RvDevice *rv_device_new_for_small_work(RvDevice *device) {

@@ -9,6 +9,7 @@ static void clear_device(gpointer data) {
   if (device->backend->close)
     device->backend->close(device);
   g_clear_pointer(&device->cpu, rv_device_unref);
+  g_clear_pointer(&device->summons, rv_summons_unref);
   rv_pool_free(device->pool);
   g_clear_error(&device->failure);
   g_free(device->name);

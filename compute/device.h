@@ -31,6 +31,9 @@ typedef struct RvDevice RvDevice;
 
 /* `threads` is 0 for one per core. AUTO takes a GPU that passes the self-test, else the CPU. */
 RvDevice *rv_device_new(RvDeviceKind kind, int threads, GError **error);
+/* AUTO for a short-lived process: the CPU, until rv_device_new_for_work() finds a GPU worth
+ * starting. */
+RvDevice *rv_device_new_on_demand(int threads);
 /* NULL if this processor lacks the instruction set. */
 RvDevice *rv_device_new_for_isa(RvIsa isa, int threads);
 /* Another queue of the same kind, for another thread. It may use this one's buffers once synced. */
@@ -38,6 +41,9 @@ RvDevice *rv_device_new_sibling(RvDevice *device);
 /* FALSE if AUTO chose a GPU, and the CPU's threads would be done before it got going. `work` is one
  * core's time, as a multiple of the least that a GPU takes. */
 gboolean rv_device_suits(const RvDevice *device, double work);
+/* A sibling if it suits the work, and otherwise the CPU; or a GPU that is started on demand, if the
+ * work repays that. The least that a GPU takes is `least_seconds`. */
+RvDevice *rv_device_new_for_work(RvDevice *device, double work, double least_seconds);
 /* A sibling for work too small to repay a GPU's launches: the CPU, if AUTO chose a GPU. */
 RvDevice *rv_device_new_for_small_work(RvDevice *device);
 /* The device to try after a GPU has failed: the same one with smaller batches if it first ran out

@@ -57,7 +57,9 @@ static gboolean run_command(const RvCommand *command, char **words, RvInvocation
   int threads =
       (int)rv_settings_get_number(arguments.settings, &rv_machine_params[RV_MACHINE_THREADS]);
   gboolean light = command->flags & RV_COMMAND_LIGHT;
-  g_autoptr(RvDevice) device = rv_device_new(light ? RV_DEVICE_CPU : kind, threads, error);
+  g_autoptr(RvDevice) device = kind == RV_DEVICE_AUTO
+                                   ? rv_device_new_on_demand(threads)
+                                   : rv_device_new(light ? RV_DEVICE_CPU : kind, threads, error);
   if (!device)
     return FALSE;
   return run_on(device, command, &arguments, invocation, error);

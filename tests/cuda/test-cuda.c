@@ -190,49 +190,51 @@ static void test_faults_in_a_sort(void) {
   }
 }
 
-/* A small network runs on the CPU in any case, but says so only if it passed over a GPU. */
-static const char *choose_device(const char *fault) {
-  g_autoptr(TestRun) run = simulate("auto", fault, "currents");
+/* It never fires, so its many synapses weigh in the choice of a device and cost nothing. */
+static TestRun *simulate_silent(const char *fault, const char *neurons, const char *synapses,
+                                const char *duration, const char *threads) {
+  g_autofree char *model = rv_data_path("models/cuba.yaml"), *output = test_scratch("many.h5");
+  g_setenv("STAND_IN_FAULT", fault, TRUE);
+  TestRun *run =
+      test_cli("simulate", model, "-o", output, "--force", "--json", "--set", neurons, "--set",
+               synapses, "--set", "E_leak=-60", "--duration", duration, "--threads", threads, NULL);
+  g_assert_cmpint(run->status, ==, 0);
+  return run;
+}
+
+/* Returns whether the GPU was tried. */
+static gboolean simulate_too_large(const char *fault) {
+  g_autoptr(TestRun) run = simulate_silent(fault, "N=3000000", "K=100000", "0.002", "1");
   assert_contains(run->out, "cpu (");
-  return strstr(run->err, "The network is small") ? "cuda" : "cpu";
+  return strstr(run->err, "is free on the GPU; continuing on the CPU") != NULL;
 }
 
 static void test_a_gpu_must_earn_trust(void) {
   g_autofree char *records =
       g_build_filename(g_get_user_cache_dir(), "ranvier", "trusted-gpus", NULL);
   rv_remove_tree(records);
-  g_assert_cmpstr(choose_device("results:1"), ==, "cpu");
+  g_assert_false(simulate_too_large("results:1"));
+  g_autofree char *recording = write_recording();
+  g_autoptr(TestRun) brief = run_on("auto", "", "sort", recording, "--seed=1");
+  assert_contains(brief->out, "cpu (");
   g_assert_false(g_file_test(records, G_FILE_TEST_EXISTS));
-  g_assert_cmpstr(choose_device(""), ==, "cuda");
+  g_assert_true(simulate_too_large("small:1"));
   g_assert_true(g_file_test(records, G_FILE_TEST_EXISTS));
 }
 
-static TestRun *simulate_many(const char *fault, const char *neurons, const char *threads) {
-  g_autofree char *model = rv_data_path("models/cuba.yaml"), *output = test_scratch("many.h5");
-  g_setenv("STAND_IN_FAULT", fault, TRUE);
-  TestRun *run = test_cli("simulate", model, "-o", output, "--force", "--json", "--set", neurons,
-                          "--set", "K=1", "--duration=0.0001", threads, NULL);
-  g_assert_cmpint(run->status, ==, 0);
-  return run;
-}
-
 static void test_auto_weighs_the_work(void) {
-  g_autofree char *recording = write_recording();
-  g_autoptr(TestRun) sort = run_on("auto", "", "sort", recording, "--seed=1");
-  assert_contains(sort->err, "it is short");
-  assert_contains(sort->out, "cpu (");
-  g_autoptr(TestRun) small = simulate_many("idle:1", "N=10000", "--threads=1");
-  assert_contains(small->out, "cpu (");
-  g_autoptr(TestRun) large = simulate_many("idle:1", "N=50000", "--threads=1");
-  assert_contains(large->out, "cuda (stand-in)");
-  g_autoptr(TestRun) shared = simulate_many("idle:1", "N=50000", "--threads=2");
-  assert_contains(shared->out, g_get_num_processors() > 1 ? "cpu (" : "cuda (");
-}
-
-static void test_a_network_too_large(void) {
-  g_autoptr(TestRun) run = simulate_many("small:1", "N=3000000", "--threads=1");
-  assert_contains(run->err, "is free on the GPU; continuing on the CPU");
-  assert_contains(run->out, "cpu (");
+  g_assert_true(simulate_too_large("small:1")); /* an idle GPU could not pass the self-test */
+  const char *cases[][5] = {
+      {"N=200000", "K=35000", "0.05", "1", "cuda (stand-in)"},
+      {"N=200000", "K=35000", "0.05", "2", g_get_num_processors() > 1 ? "cpu (" : "cuda ("},
+      {"N=200000", "K=35000", "0.005", "1", "cpu ("},
+      {"N=1000", "K=1", "30", "1", "cpu ("},
+  };
+  for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+    g_autoptr(TestRun) run =
+        simulate_silent("idle:1", cases[i][0], cases[i][1], cases[i][2], cases[i][3]);
+    assert_contains(run->out, cases[i][4]);
+  }
 }
 
 static void test_gpus_are_taken_in_turn(void) {
@@ -290,7 +292,6 @@ int main(int argc, char **argv) {
   g_test_add_func("/cuda/faults/sort", test_faults_in_a_sort);
   g_test_add_func("/cuda/trust", test_a_gpu_must_earn_trust);
   g_test_add_func("/cuda/auto", test_auto_weighs_the_work);
-  g_test_add_func("/cuda/faults/too-large", test_a_network_too_large);
   g_test_add_func("/cuda/turns", test_gpus_are_taken_in_turn);
   g_test_add_func("/cuda/profile", test_profile);
   return g_test_run();

@@ -4,7 +4,8 @@
 #include "lib/ephys/signal/chain-private.h"
 #include "lib/ephys/sorting/provenance.h"
 
-/* A core sorts this many samples in about the time that a GPU takes to load and set out. */
+/* No sort on a GPU is quicker than this, in which a core sorts so many samples. */
+#define LEAST_GPU_SECONDS 0.5
 #define FEW_SAMPLES 2e7
 
 static const RvParam params[] = {
@@ -69,12 +70,15 @@ void rv_describe_sort(const RvJob *job, JsonObject *into) {
 
 static void weigh_device(RvJob *job, const RvRecording *recording) {
   double samples = (double)recording->samples * recording->channel_count;
-  if (rv_device_suits(job->device, samples / FEW_SAMPLES))
+  g_autoptr(RvDevice) chosen =
+      rv_device_new_for_work(job->device, samples / FEW_SAMPLES, LEAST_GPU_SECONDS);
+  if (rv_device_get_kind(chosen) == rv_device_get_kind(job->device))
     return;
-  g_autoptr(RvDevice) gpu = job->device;
-  job->device = rv_device_new_for_small_work(gpu);
-  rv_job_note(job, "%s: it is short, so it is sorted on the CPU; --device cuda would use the GPU",
-              recording->path);
+  rv_device_unref(job->device);
+  job->device = rv_device_ref(chosen);
+  if (rv_device_get_kind(chosen) == RV_DEVICE_CPU)
+    rv_job_note(job, "%s: it is short, so it is sorted on the CPU; --device cuda would use the GPU",
+                recording->path);
 }
 
 RvSorting *rv_sort(RvJob *job, RvRecording *recording, GError **error) {

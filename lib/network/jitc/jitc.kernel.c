@@ -17,7 +17,15 @@ typedef struct {
   Streams streams;
 } Tile;
 
+/* Whole vectors are read past a batch's end. */
+RV_DEVICE void clear_room(int32_t *room) {
+  RV_FOR (k, ROOM) {
+    room[k] = 0;
+  }
+}
+
 RV_DEVICE Tile find_tile(const RvTiling *tiling, int group, int32_t *room) {
+  clear_room(room);
   int source = group / tiling->parts * tiling->slab_size;
   int first = group % tiling->parts * tiling->part_size;
   Tile tile = {&tiling->lines,
@@ -298,6 +306,7 @@ RV_KERNEL(rv_jitc_stack, RvJitcStackArgs) {
 RV_KERNEL(rv_jitc_weigh, RvJitcWeighArgs) {
   RV_SHARED int32_t columns[ROOM];
   RV_SHARED float weights[ROOM];
+  clear_room(columns);
   for (int row = group * a->group_rows; row < RV_MIN((group + 1) * a->group_rows, a->rows); row++) {
     float factor = a->row_factors ? a->row_factors[row] : 1;
     for (int64_t at = a->starts[row]; at < a->starts[row + 1]; at += BATCH) {

@@ -5,7 +5,8 @@
 #define LOG_ENTRIES (1 << 22)
 #define WIDE_LOG_ENTRIES (1 << 25)
 #define LONGEST_CHUNK 1000
-/* A core visits this many neurons and synapses in about the time of a GPU's few launches. */
+/* A GPU's few launches take this long, in which a core visits so many neurons and synapses. */
+#define LEAST_STEP_SECONDS 1e-5
 #define SMALL_STEP 40000
 /* One warp visits this many in that time, and all of a GPU's parts this many that are not joined.
  */
@@ -219,11 +220,10 @@ static gboolean make_copies(RvSpec *spec, RvJob *job, const char *list, GError *
 static gboolean build(RvEngine *self, RvJob *job, int parts, GError **error) {
   RvSpec *spec = self->spec;
   gboolean spread = rv_settings_get(job->settings, RV_SPREAD_SETTING) != NULL;
-  self->device = rv_device_suits(job->device, count_step_work(spec) / SMALL_STEP)
-                     ? rv_device_new_sibling(job->device)
-                     : rv_device_new_for_small_work(job->device);
+  self->device = rv_device_new_for_work(job->device, count_step_work(spec) / SMALL_STEP,
+                                        LEAST_STEP_SECONDS * spec->duration / spec->dt);
   RvDeviceKind kind = rv_device_get_kind(self->device);
-  if (kind != rv_device_get_kind(job->device))
+  if (kind == RV_DEVICE_CPU && rv_device_get_kind(job->device) != kind)
     rv_job_note(
         job,
         "The network is small, so it runs on the CPU; --device cuda would keep it on the GPU.");
