@@ -9,7 +9,8 @@
 typedef struct {
   RvTaskFunc work;
   gpointer data;
-  sem_t cores; /* a member holds one while it runs */
+  sem_t cores;           /* a member holds one while it runs */
+  GAsyncQueue *finished; /* RvMember */
 } Shift;
 
 /* Members that are held up for the same reason. */
@@ -153,7 +154,7 @@ static void leave(RvCrew *crew) {
   settle(crew);
 }
 
-static gpointer live_as_member(gpointer data) {
+static void live_as_member(gpointer data, gpointer unused) {
   RvMember *member = current_member = data;
   Shift *shift = member->crew->shift;
   rv_pool_adopt_thread(member->queue->device->pool);
@@ -163,7 +164,10 @@ static gpointer live_as_member(gpointer data) {
     rv_member_wait(member);
   sem_post(&shift->cores);
   leave(member->crew);
-  return NULL;
+  current_member = NULL;
+  rv_pool_adopt_thread(NULL);
+  g_autoptr(GAsyncQueue) finished = g_async_queue_ref(shift->finished);
+  g_async_queue_push(finished, member);
 }
 
 static void retire_slab(RvCrew *crew) {
@@ -214,28 +218,34 @@ static void crew_clear(RvCrew *crew) {
   g_cond_clear(&crew->regrouping.opened);
 }
 
+/* Threads are kept, since a sort forms crews a hundred times. Returns how many there are for it. */
+static int recruit(RvQueue *queue, int wanted) {
+  queue->members = queue->members ?: g_thread_pool_new(live_as_member, NULL, 0, TRUE, NULL);
+  if (wanted > g_thread_pool_get_max_threads(queue->members))
+    g_thread_pool_set_max_threads(queue->members, wanted, NULL);
+  return MIN(wanted, (int)g_thread_pool_get_num_threads(queue->members));
+}
+
 /* Members take tasks until none is left, so any that the system cannot start is not missed. */
 void rv_cuda_run_crews(RvDevice *device, int members, int crews, RvTaskFunc work, gpointer data) {
-  Shift shift = {work, data};
+  g_autoptr(GAsyncQueue) finished = g_async_queue_new();
+  Shift shift = {work, data, .finished = finished};
   RvCrew list[RV_CREWS];
-  g_autoptr(GPtrArray) threads = g_ptr_array_new();
+  int started = 0;
   sem_init(&shift.cores, 0, device->threads);
   rv_device_sync(device, NULL);
   for (int c = 0; c < crews; c++) {
-    crew_init(&list[c], &shift, (RvQueue *)device->state + device->threads + c, members * c / crews,
-              members * (c + 1) / crews);
-    for (int i = 0; i < list[c].count; i++) {
-      GThread *thread = g_thread_try_new("ranvier-crew", live_as_member, &list[c].members[i], NULL);
-      if (thread)
-        g_ptr_array_add(threads, thread);
-      else
-        leave(&list[c]);
-    }
+    RvQueue *queue = (RvQueue *)device->state + device->threads + c;
+    int count = recruit(queue, members * (c + 1) / crews - members * c / crews);
+    crew_init(&list[c], &shift, queue, started, started + count);
+    for (int i = 0; i < count; i++)
+      g_thread_pool_push(queue->members, &list[c].members[i], NULL);
+    started += count;
   }
-  if (threads->len == 0)
+  if (started == 0)
     work(data, 0, 0);
-  for (guint i = 0; i < threads->len; i++)
-    g_thread_join(threads->pdata[i]);
+  while (started-- > 0)
+    g_async_queue_pop(finished);
   for (int c = 0; c < crews; c++)
     crew_clear(&list[c]);
   sem_destroy(&shift.cores);

@@ -14,6 +14,8 @@ void rv_queue_init(RvQueue *queue, RvDevice *device) {
 }
 
 void rv_queue_clear(RvQueue *queue) {
+  if (queue->members)
+    g_thread_pool_free(queue->members, FALSE, TRUE);
   if (queue->loans.lent > 0 || g_async_queue_length(queue->released) > 0)
     rv_queue_wait(queue);
   rv_loans_clear(&queue->loans);

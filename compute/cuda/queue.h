@@ -25,6 +25,7 @@ typedef struct {
   RvLoans loans;
   GArray *returns;       /* RvReturn, of the thread that has it to itself */
   GAsyncQueue *released; /* RvSlab, which are let go after the next wait */
+  GThreadPool *members;  /* a crew's threads, or NULL */
 } RvQueue;
 
 /* A device's state is an array of these: one for each thread, and then one for each crew. */
