@@ -471,31 +471,25 @@ KERNEL_CASE(sorter_uncover) {
 KERNEL_CASE(sorter_cut) {
   enum { SPAN = 32 };
   g_auto(Bench) b = bench_new(device);
-  float basis[RV_BASIS * RV_WINDOW] = {0};
+  float basis[RV_WINDOW], waves[RV_RUN][RV_TICKS][RV_CUT_ROWS] = {0};
   float length = make_basis(basis);
+  rv_delay_by_ticks(b.interpolator, basis, 0, RV_WINDOW, waves[1]);
   RvCandidate event = {.tick = 100 * RV_TICKS + 7, .section = 1};
   gint32 offsets[2 * SPAN] = {0};
   for (int i = 0; i < SPAN; i++)
     offsets[SPAN + i] = RV_OFFSET(i * 7 % CHANNELS, b.width);
   plant(&b, event.tick, -1);
-  RvCutArgs args = {put_signal(&b),
-                    put(&b, &event, sizeof event),
-                    PUT(&b, offsets),
-                    PUT(&b, b.interpolator),
-                    PUT(&b, basis),
-                    NULL,
-                    SPAN,
-                    2,
-                    0,
-                    RV_WINDOW,
-                    100};
-  args.snippets = put(&b, NULL, sizeof(gint16[2 * SPAN]));
-  rv_launch(device, &rv_cut, 1, &args);
-  const gint16 *snippet = get_latest(&b);
-  for (int i = 0; i < SPAN; i++) {
-    g_assert_cmpfloat_with_epsilon(snippet[i] / (-100 * length * (float)(i * 7 % CHANNELS + 1)), 1,
-                                   0.02);
-    g_assert_cmpint(snippet[SPAN + i], ==, 0);
+  RvCutArgs args = {put_signal(&b), put(&b, &event, sizeof event), PUT(&b, offsets), PUT(&b, waves),
+                    .span = SPAN,   .end_row = RV_CUT_ROWS,        .scale = 100};
+  for (args.components = 2; args.components <= RV_RUN; args.components *= 2) {
+    args.snippets = put(&b, NULL, sizeof(gint16[SPAN]) * args.components);
+    rv_launch(device, &rv_cut, 1, &args);
+    const gint16 *snippet = get_latest(&b);
+    for (int i = 0; i < SPAN; i++) {
+      g_assert_cmpfloat_with_epsilon(
+          snippet[SPAN + i] / (-100 * length * (float)(i * 7 % CHANNELS + 1)), 1, 0.02);
+      g_assert_cmpint(snippet[i], ==, 0);
+    }
   }
 }
 

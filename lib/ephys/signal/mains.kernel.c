@@ -125,7 +125,7 @@ RV_DEVICE void clear_phases(const RvUnhumArgs *a, const float *hum, float *x, in
     lags[k] = subtract_hum(a->taps + k * RV_RUN, hum, x + (a->starts[k] + phase) * RV_WIDTH,
                            count_rows(a, k, phase), &clarity);
   rv_mask jitters = clarity > LEAST_CLARITY * (float)a->cycles;
-  for (int k = 0; k < a->cycles; k++)
+  for (int k = 0, cycles = rv_bits(jitters) ? a->cycles : 0; k < cycles; k++)
     for (int row = 0; row < count_rows(a, k, phase); row++) {
       float *at = x + (a->starts[k] + phase + row) * RV_WIDTH;
       rv_vf left = rv_load(at);

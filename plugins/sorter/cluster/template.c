@@ -1,6 +1,5 @@
 #include "sorter/cluster/template.h"
 
-#include "compute/linalg.h"
 #include "sorter/common/numeric.h"
 #include "sorter/common/tuning.h"
 #include "sorter/signal/detect.h"
@@ -50,35 +49,49 @@ RV_WIDE_VECTORS void rv_snippet_add(RvSnippet *snippet, int span, const float *v
   }
 }
 
-/* Adds up the snippets from `first` that share its section, and returns where they end. */
-RV_WIDE_VECTORS static guint sum_run(const GPtrArray *snippets, guint first, int size,
-                                     gint32 *sum) {
-  const RvSnippet *const *list = (const RvSnippet *const *)snippets->pdata;
-  memset(sum, 0, sizeof(gint32) * size);
-  guint end = first;
-  for (; end < snippets->len && list[end]->section == list[first]->section; end++) {
-    const gint16 *values = list[end]->values;
-    rv_prefetch_snippet(snippets, end, size);
+/* The sum of some snippets of one section. */
+typedef struct {
+  int section, count;
+  gint32 *values;
+} Subtotal;
+
+RV_WIDE_VECTORS static void add_snippets(const GPtrArray *snippets, int size, GArray *subtotals) {
+  Subtotal *subtotal = NULL;
+  for (guint n = 0; n < snippets->len; n++) {
+    const RvSnippet *snippet = snippets->pdata[n];
+    rv_prefetch_snippet(snippets, n, size);
+    if (!subtotal || subtotal->section != snippet->section) {
+      guint i = 0;
+      while (i < subtotals->len &&
+             g_array_index(subtotals, Subtotal, i).section != snippet->section)
+        i++;
+      if (i == subtotals->len)
+        g_array_append_val(subtotals, ((Subtotal){snippet->section, 0, g_new0(gint32, size)}));
+      subtotal = &g_array_index(subtotals, Subtotal, i);
+    }
+    gint32 *sum = subtotal->values;
+    const gint16 *values = snippet->values;
 #pragma omp simd
     for (int i = 0; i < size; i++)
       sum[i] += values[i];
+    subtotal->count++;
   }
-  return end;
 }
 
-static RvMean average_on(const RvStream *stream, const GPtrArray *snippets, int section,
+static void clear_subtotal(gpointer subtotal) { g_free(((Subtotal *)subtotal)->values); }
+
+static RvMean average_on(const RvStream *stream, const GArray *subtotals, int section,
                          int components) {
-  RvMean mean = {.section = section, .count = (int)snippets->len};
+  RvMean mean = {.section = section};
   float counts[RV_MAX_SPAN] = {0};
-  gint32 sum[RV_BASIS * RV_MAX_SPAN];
-  for (guint first = 0, end; first < snippets->len; first = end) {
-    end = sum_run(snippets, first, components * stream->span, sum);
-    RvSiteMap map =
-        rv_map_sites(stream->layout, section, ((const RvSnippet *)snippets->pdata[first])->section);
+  for (guint n = 0; n < subtotals->len; n++) {
+    Subtotal subtotal = g_array_index(subtotals, Subtotal, n);
+    RvSiteMap map = rv_map_sites(stream->layout, section, subtotal.section);
+    mean.count += subtotal.count;
     for (int i = 0; i < map.count; i++) {
-      counts[i] += map.from[i] < 0 ? 0 : (float)(end - first);
+      counts[i] += map.from[i] < 0 ? 0 : (float)subtotal.count;
       for (int c = 0; map.from[i] >= 0 && c < components; c++)
-        mean.shape.values[c][i] += (float)sum[c * stream->span + map.from[i]];
+        mean.shape.values[c][i] += (float)subtotal.values[c * stream->span + map.from[i]];
     }
   }
   /* A site that few snippets reach is noisy, and far from the unit. */
@@ -98,13 +111,16 @@ static float site_energy(const RvSectionWaveform *shape, int site, int component
 
 RvMean rv_average(const RvStream *stream, const GPtrArray *snippets, int components) {
   int section = ((const RvSnippet *)snippets->pdata[0])->section;
-  RvMean mean = average_on(stream, snippets, section, components);
+  g_autoptr(GArray) subtotals = g_array_new(FALSE, FALSE, sizeof(Subtotal));
+  g_array_set_clear_func(subtotals, clear_subtotal);
+  add_snippets(snippets, components * stream->span, subtotals);
+  RvMean mean = average_on(stream, subtotals, section, components);
   int peak = 0;
   for (int i = 1; i < stream->layout->sections[section].count; i++)
     if (site_energy(&mean.shape, i, 3) > site_energy(&mean.shape, peak, 3))
       peak = i;
   int home = stream->layout->section_of[stream->layout->sections[section].sites[peak]];
-  return home == section ? mean : average_on(stream, snippets, home, components);
+  return home == section ? mean : average_on(stream, subtotals, home, components);
 }
 
 float rv_mean_dot(const RvSiteLayout *layout, const RvMean *a, const RvMean *b) {
@@ -241,26 +257,31 @@ static Regression sum_bumps(RvTemplate *template, const RvStream *stream,
   return sums;
 }
 
-/* Ridge regression for one value of a template, whose bumps have this prior variance. */
-static void solve_bumps(RvTemplate *template, const Regression *sums, int c, int site,
-                        float variance) {
-  int count = sums->bumps;
-  double matrix[RV_BUMPS * RV_BUMPS];
-  double solution[RV_BUMPS];
-  for (int bump = 0; bump < count; bump++) {
-    solution[bump] = template->bumps[bump][c][site] * variance;
-    for (int other = 0; other < count; other++)
-      matrix[bump * count + other] = sums->among[bump][other] * variance + (bump == other);
+/* Ridge regression for one value of a template, whose bumps have this prior variance. Along the
+ * eigenvectors of the sums among them, each is on its own. */
+static void solve_bumps(RvTemplate *template, int count, const float *axes, const float *spreads,
+                        int c, int site, float variance) {
+  float solution[RV_BUMPS] = {0};
+  for (int k = 0; k < count; k++, axes += count) {
+    float sum = 0;
+    for (int bump = 0; bump < count; bump++)
+      sum += axes[bump] * template->bumps[bump][c][site];
+    sum *= variance / (MAX(spreads[k], 0) * variance + 1);
+    for (int bump = 0; bump < count; bump++)
+      solution[bump] += sum * axes[bump];
   }
-  rv_solve_positive(count, matrix, 1, solution);
   for (int bump = 0; bump < count; bump++)
-    template->bumps[bump][c][site] = (float)solution[bump];
+    template->bumps[bump][c][site] = solution[bump];
 }
 
 static void fit_bumps(RvTemplate *template, const RvStream *stream, const GPtrArray *snippets) {
   Regression sums = sum_bumps(template, stream, snippets);
   const RvSection *section = &stream->layout->sections[template->mean.section];
   const RvPlace *places = stream->layout->places;
+  float axes[RV_BUMPS * RV_BUMPS], spreads[RV_BUMPS];
+  for (int i = 0; i < sums.bumps * sums.bumps; i++)
+    axes[i] = (float)sums.among[i / sums.bumps][i % sums.bumps];
+  rv_eigenvectors(axes, sums.bumps, spreads);
   for (int site = 0; site < section->count; site++) {
     float powers[RV_FEATURE_COMPONENTS] = {0};
     for (int other = 0; other < section->count; other++) {
@@ -270,7 +291,7 @@ static void fit_bumps(RvTemplate *template, const RvStream *stream, const GPtrAr
         powers[c] += nearness * rv_square(BUMP_SHARE * template->mean.shape.values[c][other]);
     }
     for (int c = 0; c < RV_FEATURE_COMPONENTS; c++)
-      solve_bumps(template, &sums, c, site, powers[c] + 0.01F * powers[0]);
+      solve_bumps(template, sums.bumps, axes, spreads, c, site, powers[c] + 0.01F * powers[0]);
   }
   memcpy(template->mean_heights, sums.mean_heights, sizeof sums.mean_heights);
 }

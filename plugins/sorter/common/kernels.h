@@ -129,15 +129,20 @@ RV_DECLARE_KERNEL(rv_uncover);
 /* The column of the interpolator that stands for row 3 exactly. */
 #define RV_CENTRE_POSITION (3 * RV_TICKS / 2)
 
+/* A waveform reaches so many rows once it lies between two. */
+#define RV_CUT_ROWS (RV_WINDOW + RV_RUN)
+
 /* Cuts out events, aligned to the tick, as temporal components. A group is an event. */
 typedef struct {
   const float *signal;
   const RvCandidate *events;
   const int32_t *offsets; /* [section][span]: of its channels in the signal */
-  const float *interpolator, *basis;
+  /* [component][tick of a row][RV_CUT_ROWS]: each so late, and from 3 rows before its window. Up to
+   * RV_RUN - 1 components after the last are read. */
+  const float *waves;
   int16_t *snippets; /* [event][components][span] */
   int span, components;
-  int first_row, end_row; /* of the window; the rest counts as 0 */
+  int first_row, end_row; /* where the waves are not 0 */
   float scale;
 } RvCutArgs;
 RV_DECLARE_KERNEL(rv_cut);

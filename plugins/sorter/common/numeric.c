@@ -108,6 +108,15 @@ void rv_make_interpolator(float table[RV_RUN][RV_POSITIONS]) {
       table[row][position] = (float)weights[position][row];
 }
 
+void rv_delay_by_ticks(const float interpolator[RV_RUN][RV_POSITIONS], const float *wave, int first,
+                       int end, float delayed[RV_TICKS][RV_CUT_ROWS]) {
+  memset(delayed, 0, sizeof(float[RV_TICKS][RV_CUT_ROWS]));
+  for (int tick = 0; tick < RV_TICKS; tick++)
+    for (int k = 0; k < RV_RUN; k++)
+      rv_add_scaled(delayed[tick] + first + k, wave + first,
+                    interpolator[k][RV_CENTRE_POSITION + tick], end - first);
+}
+
 void rv_eigenvectors(float *matrix, int size, float *eigenvalues) {
   g_autofree double *vectors = g_new(double, size *size);
   g_autofree double *values = g_new0(double, size);

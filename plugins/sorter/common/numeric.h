@@ -34,6 +34,9 @@ float rv_vertex(float before, float at, float after);
 
 /* The table that RvFitArgs describes. */
 void rv_make_interpolator(float table[RV_RUN][RV_POSITIONS]);
+/* One of RvCutArgs's waves, from some rows of a window. */
+void rv_delay_by_ticks(const float interpolator[RV_RUN][RV_POSITIONS], const float *wave, int first,
+                       int end, float delayed[RV_TICKS][RV_CUT_ROWS]);
 
 /* Replaces a symmetric matrix by its eigenvectors, one per row, largest first. */
 void rv_eigenvectors(float *matrix, int size, float *eigenvalues);

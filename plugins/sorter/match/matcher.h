@@ -54,6 +54,9 @@ static inline int rv_slot_get_tick(int slot) { return ((slot + 1) * RV_SLOT_ROWS
 
 static inline int rv_slot_at(int tick) { return tick / RV_TICKS / RV_SLOT_ROWS - 1; }
 
+/* rv_pursue(), for a chunk that has nothing but a waveform at each of these RvCandidate entries. */
+GArray *rv_pursue_slots(const RvMatcher *matcher, RvChunk *chunk, const GArray *slots);
+
 typedef struct {
   int parts;       /* how many templates were used */
   float amplitude; /* the sum of theirs */

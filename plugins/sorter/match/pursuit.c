@@ -19,7 +19,8 @@ typedef struct {
   RvTemplateBank bank;
   int explained; /* the template in the first slot, or -1 if the chunk holds a recording */
   GArray *events;
-  GArray *tasks; /* waiting */
+  GArray *tasks;       /* waiting */
+  const GArray *slots; /* RvCandidate: all that there is in a silent chunk; or NULL */
 } Pursuit;
 
 static RvCandidate *event_at(const Pursuit *pursuit, guint index) {
@@ -140,10 +141,31 @@ static guint8 *mark_changes(const Pursuit *pursuit, int round) {
   return changed;
 }
 
+/* The same for what lies in slots. */
+static guint8 *mark_slots(const RvMatcher *matcher, const GArray *slots) {
+  const RvSection *sections = matcher->stream->layout->sections;
+  int blocks = matcher->screen.bank.blocks,
+      width = rv_device_get_width(matcher->stream->job->device);
+  guint8 *near = g_new0(guint8, RV_TILES * blocks);
+  for (guint i = 0; i < slots->len; i++) {
+    RvCandidate slot = g_array_index(slots, RvCandidate, i);
+    int first = (slot.tick / RV_TICKS - RV_BEFORE) / RV_TILE;
+    int last = (slot.tick / RV_TICKS - RV_BEFORE + RV_WINDOW) / RV_TILE;
+    for (int filter = 0; filter < matcher->count; filter++)
+      if (rv_distance(sections[slot.section].centre,
+                      sections[matcher->templates[matcher->screened[filter]].mean.section].centre) <
+          FIELD_REACH_UM)
+        near[first * blocks + filter / width] = near[last * blocks + filter / width] = TRUE;
+  }
+  return near;
+}
+
 static void queue_candidates(Pursuit *pursuit, int round) {
   const RvMatcher *matcher = pursuit->matcher;
   RvChunk *chunk = pursuit->chunk;
-  g_autofree guint8 *changed = round > 0 ? mark_changes(pursuit, round - 1) : NULL;
+  g_autofree guint8 *changed = round > 0        ? mark_changes(pursuit, round - 1)
+                               : pursuit->slots ? mark_slots(matcher, pursuit->slots)
+                                                : NULL;
   g_autoptr(GArray) peaks = rv_filters_screen(&matcher->screen, chunk->device, chunk->white, FALSE,
                                               changed, &chunk->screen);
   for (guint i = 0; i < peaks->len; i++) {
@@ -212,16 +234,21 @@ static void pursue(Pursuit *pursuit) {
     uncover(pursuit);
 }
 
-GArray *rv_pursue(const RvMatcher *matcher, RvChunk *chunk) {
+GArray *rv_pursue_slots(const RvMatcher *matcher, RvChunk *chunk, const GArray *slots) {
   g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(RvFitTask));
   Pursuit pursuit = {matcher,
                      chunk,
                      rv_matcher_expand(matcher, chunk, TRUE),
                      -1,
                      g_array_new(FALSE, FALSE, sizeof(RvCandidate)),
-                     tasks};
+                     tasks,
+                     slots};
   pursue(&pursuit);
   return pursuit.events;
+}
+
+GArray *rv_pursue(const RvMatcher *matcher, RvChunk *chunk) {
+  return rv_pursue_slots(matcher, chunk, NULL);
 }
 
 void rv_release_spikes(const RvMatcher *matcher, RvChunk *chunk, GArray *events,
@@ -262,6 +289,7 @@ static void explain_slots(gpointer data, int index, int place) {
     queue(&pursuit, slot);
   }
   g_autoptr(GArray) slots = g_array_copy(events);
+  pursuit.slots = slots;
   run_tasks(&pursuit, &rv_fit, ANY_ORDER, 0);
   pursue(&pursuit);
 

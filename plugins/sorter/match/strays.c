@@ -45,7 +45,7 @@ static void try_slots(gpointer data, int index, int place) {
   rv_chunk_paste(chunk, slots, (const gint16 *)snippets->data);
   chunk->start = (gint64)trials[order[count / 2]].time - RV_ROWS / 2;
 
-  g_array_unref(rv_pursue(work->matcher, chunk));
+  g_array_unref(rv_pursue_slots(work->matcher, chunk, slots));
   const gint16 *left = rv_chunk_cut(chunk, slots, RV_SIGNAL_RESIDUAL, RV_FEATURE_COMPONENTS);
   gsize size = (gsize)RV_FEATURE_COMPONENTS * stream->span;
   for (int slot = 0; slot < count; slot++)

@@ -115,14 +115,13 @@ static RvCutArgs launch_cut(RvChunk *chunk, const GArray *events, RvSignal signa
       .signal = (white ? chunk->white : chunk->filtered)->data,
       .events = rv_lend(chunk->device, events->data, sizeof(RvCandidate) * events->len, RV_LEND_IN),
       .offsets = (white ? stream->white_offsets : stream->filtered_offsets)->data,
-      .interpolator = stream->interpolator->data,
-      .basis = stream->basis->data,
+      .waves = (const float *)stream->cutters->data + (narrow ? 0 : RV_TICKS * RV_CUT_ROWS),
       .snippets = lend_results(chunk, chunk->snippets,
                                sizeof(gint16) * events->len * components * stream->span),
       .span = stream->span,
       .components = components,
       .first_row = narrow ? RV_BEFORE - RV_SCREEN_CENTRE : 0,
-      .end_row = narrow ? RV_BEFORE - RV_SCREEN_CENTRE + RV_SCREEN_TAPS : RV_WINDOW,
+      .end_row = narrow ? RV_BEFORE - RV_SCREEN_CENTRE + RV_SCREEN_TAPS + RV_RUN : RV_CUT_ROWS,
       .scale = white ? RV_SNIPPET_SCALE : RV_SNIPPET_SCALE / stream->calibration->noise,
   };
   rv_launch(chunk->device, &rv_cut, (int)events->len, &args);

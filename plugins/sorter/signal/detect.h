@@ -30,8 +30,6 @@ const float *rv_chunk_locate(RvChunk *chunk, const GArray *events, gboolean mono
 /* Copies the part of a waveform that screening uses into a filter, at unit length. Returns the
  * length that it had. */
 float rv_filter_set_waveform(RvSeparableFilter *filter, const float *waveform);
-#define RV_SCREEN_TAPS 24
-#define RV_SCREEN_CENTRE 8
 
 /* For RvCandidate entries. */
 void rv_sort_by_time(GArray *events);

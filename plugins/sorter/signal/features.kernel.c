@@ -21,38 +21,47 @@ RV_DEVICE void gather_rows(const float *x, rv_vi offsets, int first, int end, fl
 #endif
 }
 
+#define FEW_COMPONENTS 3
+
+/* Most cuts are of so few, for which a whole tile would be mostly waste. */
+RV_DEVICE Run multiply_few(const RvFactors *f) {
+  Run run = run_zero();
+  for (int k = 0; k < f->inner; k += 2) {
+    RV_UNROLL for (int odd = 0; odd < 2; odd++) {
+      rv_vf right = rv_load(f->right + (k + odd) * RV_WIDTH);
+      RV_UNROLL for (int c = 0; c < FEW_COMPONENTS; c++) run.row[odd * FEW_COMPONENTS + c] +=
+          right * rv_left_element(f, c, k + odd);
+    }
+  }
+  RV_UNROLL for (int c = 0; c < FEW_COMPONENTS; c++) run.row[c] += run.row[FEW_COMPONENTS + c];
+  return run;
+}
+
 RV_KERNEL(rv_cut, RvCutArgs) {
-  RV_SHARED float rows[(RV_WINDOW + RV_RUN) * RV_WIDTH];
-  RV_SHARED float taps[RV_RUN * RV_WIDTH];
+  RV_SHARED float rows[RV_CUT_ROWS * RV_WIDTH];
   RvCandidate event = a->events[group];
-  const float *column = a->interpolator + RV_CENTRE_POSITION + event.tick % RV_TICKS;
-  EACH_OF_RUN(k) rv_store(taps + k * RV_WIDTH, rv_splat(a->scale * column[k * RV_POSITIONS]));
   const float *x = a->signal + (event.tick / RV_TICKS - RV_BEFORE - 3) * RV_WIDTH;
+  const float *waves = a->waves + event.tick % RV_TICKS * RV_CUT_ROWS + a->first_row;
   int16_t *snippet = a->snippets + (size_t)group * a->components * a->span;
 
   for (int channel = 0; channel < a->span; channel += RV_WIDTH) {
     rv_vi offsets = rv_load_int(a->offsets + event.section * a->span + channel);
-    gather_rows(x, offsets, a->first_row, a->end_row + RV_RUN - 1, rows);
-    for (int row = a->first_row; row < a->end_row; row += RV_RUN) {
-      Run run = run_zero();
-      run_correlate(&run, rows + row * RV_WIDTH, RV_WIDTH, taps, RV_RUN);
-      run_store(rows + row * RV_WIDTH, &run);
-    }
+    gather_rows(x, offsets, a->first_row, a->end_row, rows);
     for (int first = 0; first < a->components; first += RV_RUN) {
-      RvFactors factors = {.left = a->basis + first * RV_WINDOW + a->first_row,
+      RvFactors factors = {.left = waves + first * RV_TICKS * RV_CUT_ROWS,
                            .rows = RV_RUN,
-                           .row_stride = RV_WINDOW,
+                           .row_stride = RV_TICKS * RV_CUT_ROWS,
                            .inner_stride = 1,
                            .right = rows + a->first_row * RV_WIDTH,
                            .columns = RV_WIDTH,
                            .right_stride = RV_WIDTH,
                            .inner = a->end_row - a->first_row};
-      Run run = run_product(&factors);
+      Run run = a->components > FEW_COMPONENTS ? run_product(&factors) : multiply_few(&factors);
       EACH_OF_RUN(c) {
         rv_vf half = rv_select(run.row[c] < 0.0F, rv_splat(-0.5F), rv_splat(0.5F));
         if (first + c < a->components)
           rv_store_short(snippet + (first + c) * a->span + channel,
-                         rv_to_int(clamp(run.row[c] + half, rv_splat(32767))));
+                         rv_to_int(clamp(run.row[c] * a->scale + half, rv_splat(32767))));
       }
     }
   }

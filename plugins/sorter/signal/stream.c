@@ -49,8 +49,8 @@ void rv_stream_free(RvStream *stream) {
     g_clear_pointer(&chunk->found, rv_signal_chunk_free);
     g_free(chunk->screen.loudness);
   }
-  RV_RELEASE(stream->interpolator, stream->basis, stream->white_offsets, stream->filtered_offsets,
-             stream->sites);
+  RV_RELEASE(stream->interpolator, stream->basis, stream->cutters, stream->white_offsets,
+             stream->filtered_offsets, stream->sites);
   rv_filters_clear(&stream->whitener);
   g_free(stream->live);
   g_clear_pointer(&stream->layout, rv_layout_free);
@@ -97,6 +97,19 @@ static void upload_whitener(RvStream *stream) {
                  RV_WHITENING_TAPS / 2);
 }
 
+static void upload_basis(RvStream *stream) {
+  const RvCalibration *calibration = stream->calibration;
+  float interpolator[RV_RUN][RV_POSITIONS];
+  rv_make_interpolator(interpolator);
+  g_autofree float(*waves)[RV_TICKS][RV_CUT_ROWS] = g_malloc(sizeof *waves * (1 + RV_BASIS));
+  rv_delay_by_ticks(interpolator, calibration->basis[0], RV_BEFORE - RV_SCREEN_CENTRE,
+                    RV_BEFORE - RV_SCREEN_CENTRE + RV_SCREEN_TAPS, waves[0]);
+  for (int c = 0; c < RV_BASIS; c++)
+    rv_delay_by_ticks(interpolator, calibration->basis[c], 0, RV_WINDOW, waves[1 + c]);
+  rv_upload(stream->job->device, &stream->cutters, waves, sizeof *waves * (1 + RV_BASIS));
+  rv_upload(stream->job->device, &stream->basis, calibration->basis, sizeof calibration->basis);
+}
+
 void rv_stream_calibrate(RvStream *stream, const RvCalibration *calibration) {
   stream->calibration = calibration;
   if (!stream->layout) {
@@ -104,7 +117,7 @@ void rv_stream_calibrate(RvStream *stream, const RvCalibration *calibration) {
     upload_sections(stream);
   }
   upload_whitener(stream);
-  rv_upload(stream->job->device, &stream->basis, calibration->basis, sizeof calibration->basis);
+  upload_basis(stream);
 }
 
 int rv_stream_count_chunks(const RvStream *stream, double seconds) {

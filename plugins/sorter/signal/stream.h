@@ -6,6 +6,9 @@
 #include "sorter/signal/layout.h"
 
 #define RV_WHITENING_TAPS 16
+/* The rows about its peak by which a spike is first found. */
+#define RV_SCREEN_TAPS 24
+#define RV_SCREEN_CENTRE 8
 /* All that a chunk keeps, as a multiple of one signal. */
 #define RV_SIGNALS_PER_CHUNK 6
 
@@ -71,6 +74,7 @@ struct RvStream {
   RvFilters whitener;
   int span; /* the layout's, rounded up to whole vectors */
   RvBuffer *basis, *white_offsets, *filtered_offsets, *sites;
+  RvBuffer *cutters; /* RvCutArgs's waves: the peak of the typical spike, and then the basis */
 
   /* From rv_stream_follow(), or NULL. */
   const RvDrift *drift;
