@@ -77,8 +77,9 @@ static float *find_cell(const Alignment *work, int bin, Mark mark) {
   return work->map + (gsize)(mark.shank * SIZES + mark.size) * work->cells + lroundf(cell);
 }
 
-static void draw_bin(const Alignment *work, int bin, float weight) {
-  float blur[2 * BLUR_REACH + 1];
+RV_WIDE_VECTORS static void draw_bin(const Alignment *work, int bin, float weight) {
+  enum { BLUR_CELLS = RV_ROUND_UP(2 * BLUR_REACH + 1, 16) };
+  float blur[BLUR_CELLS] = {0};
   for (int i = -BLUR_REACH; i <= BLUR_REACH; i++)
     blur[i + BLUR_REACH] = weight * roundf(16 * expf(-0.5F * rv_square((float)i / DRIFT_BLUR_UM)));
   for (int chunk = first_chunk(work, bin); chunk < first_chunk(work, bin + 1); chunk++) {
@@ -86,15 +87,16 @@ static void draw_bin(const Alignment *work, int bin, float weight) {
     for (guint i = 0; marks && i < marks->len; i++) {
       float *cell = find_cell(work, bin, g_array_index(marks, Mark, i));
       for (gssize line = -1; line <= 1; line++)
-        rv_add_scaled(cell + line * work->cells - BLUR_REACH, blur, line ? 1 : 2,
-                      2 * BLUR_REACH + 1);
+#pragma omp simd
+        for (int k = 0; k < BLUR_CELLS; k++)
+          cell[line * work->cells - BLUR_REACH + k] += (line ? 1.0F : 2.0F) * blur[k];
     }
   }
 }
 
 /* How well each block of a bin fits the map at each further shift, as [shank][block][-reach ...
  * reach]. */
-static float *score_bin(const Alignment *work, int bin, int reach) {
+RV_WIDE_VECTORS static float *score_bin(const Alignment *work, int bin, int reach) {
   const RvDrift *drift = work->drift;
   int width = 2 * reach + 1;
   float *scores = g_new0(float, (rv_drift_count_traces(drift) + 1) * width);

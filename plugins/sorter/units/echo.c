@@ -49,9 +49,9 @@ static void visit_around(const Search *search, int spike, guint8 *echoes) {
       Guest *guest = &search->guests[search->units[i]];
       if (fabs(bins) >= (echoes ? SIDE_BINS : BINS))
         break;
-      if (guest->ratio > 0 && echoes)
-        echoes[i] |= guest->echoes[(int)(bins + SIDE_BINS) + 1];
-      else if (guest->ratio > 0)
+      if (guest->ratio > 0 && echoes && guest->echoes[(int)(bins + SIDE_BINS) + 1])
+        __atomic_store_n(&echoes[i], TRUE, __ATOMIC_RELAXED);
+      else if (guest->ratio > 0 && !echoes)
         ++*(fabs(bins) < SIDE_BINS ? &guest->counts[(int)(bins + SIDE_BINS)] : &guest->beyond);
     }
 }
@@ -78,6 +78,35 @@ static gboolean find_echoes(Guest *guest, float own, float tried) {
   return found;
 }
 
+typedef struct {
+  const RvMatchedSpikes *matched;
+  const RvSection *sections;
+  Search search; /* without guests */
+  const RvBuckets *trains;
+  guint8 *echoes; /* [spike] */
+} Hosts;
+
+static void mark_echoes_of(gpointer data, int host, int thread) {
+  const Hosts *work = data;
+  const guint32 *starts = work->trains->starts, *own = work->trains->members + starts[host];
+  int size = (int)(starts[host + 1] - starts[host]), tried = MIN(size, MOST_TRIED);
+  int templates = (int)work->matched->tallies->len;
+  if (size < RV_LEAST_SPIKES)
+    return;
+  Search search = work->search;
+  g_autofree Guest *guests = search.guests = g_new(Guest, templates);
+  compare_units(work->matched, work->sections, host, guests);
+  for (gint64 i = 0; i < tried; i++)
+    visit_around(&search, (int)own[i * size / tried], NULL);
+  gboolean found = FALSE;
+  for (int i = 0; i < templates; i++) {
+    float rarity = (float)(starts[i + 1] - starts[i]) / (float)size;
+    found |= guests[i].ratio > 0 && find_echoes(&guests[i], rarity * (float)tried, (float)tried);
+  }
+  for (int i = 0; found && i < size; i++)
+    visit_around(&search, (int)own[i], work->echoes);
+}
+
 void rv_drop_echoes(const RvMatchedSpikes *matched, const RvStream *stream,
                     RvAssignment *assignment) {
   RvAssigned *spikes = (RvAssigned *)assignment->spikes->data;
@@ -86,26 +115,10 @@ void rv_drop_echoes(const RvMatchedSpikes *matched, const RvStream *stream,
   for (int i = 0; i < count; i++)
     units[i] = assignment->sources[spikes[i].source].kin.leader % templates;
   g_auto(RvBuckets) trains = rv_buckets_new(units, count, templates);
-  g_autofree Guest *guests = g_new0(Guest, templates + 1);
   g_autofree guint8 *echoes = g_new0(guint8, count + 1);
-  Search search = {spikes, units, count, FLANK_MS / SIDE_BINS / 1e3 * stream->recording->rate,
-                   guests};
-  for (int host = 0; host < templates; host++) {
-    const guint32 *own = trains.members + trains.starts[host];
-    int size = (int)(trains.starts[host + 1] - trains.starts[host]), tried = MIN(size, MOST_TRIED);
-    gboolean found = FALSE;
-    if (size < RV_LEAST_SPIKES)
-      continue;
-    compare_units(matched, stream->layout->sections, host, guests);
-    for (gint64 i = 0; i < tried; i++)
-      visit_around(&search, (int)own[i * size / tried], NULL);
-    for (int i = 0; i < templates; i++) {
-      float rarity = (float)(trains.starts[i + 1] - trains.starts[i]) / (float)size;
-      found |= guests[i].ratio > 0 && find_echoes(&guests[i], rarity * (float)tried, (float)tried);
-    }
-    for (int i = 0; found && i < size; i++)
-      visit_around(&search, (int)own[i], echoes);
-  }
+  Search search = {spikes, units, count, FLANK_MS / SIDE_BINS / 1e3 * stream->recording->rate};
+  rv_parallel_for(stream->job->device, templates, mark_echoes_of,
+                  &(Hosts){matched, stream->layout->sections, search, &trains, echoes});
   guint kept = 0;
   for (int i = 0; i < count; i++)
     if (!echoes[i])

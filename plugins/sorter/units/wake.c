@@ -19,38 +19,76 @@ typedef struct {
   Train *trains; /* [template] */
   double per_ms;
   guint8 *attended; /* [spike]: whether a larger one may have made it */
+  RvDevice *device;
 } Scan;
+
+/* Spikes are looked at in stretches, each from so many before it that no wake is that long. */
+#define STRETCH 32768
+#define LEAD_IN 1024
+
+typedef struct {
+  gint32 cause;
+  guint8 together, by_chance;
+} Origin;
+
+typedef struct {
+  const Scan *scan;
+  int direction;
+  Origin *origins; /* [spike] */
+} Tracing;
+
+/* `earlier` has the origins of `known` spikes, and ends with that of the one before this. */
+static Origin find_origin(const Scan *scan, int direction, int i, const Origin *earlier,
+                          int known) {
+  const float *sizes = scan->sizes;
+  RvPlace place = scan->trains[scan->spikes[i].source].place;
+  Origin origin = {-1};
+  for (int back = 1, j = i - direction; back <= known; back++, j -= direction) {
+    double ms = (double)ABS(scan->spikes[i].time - scan->spikes[j].time) / scan->per_ms;
+    if (ms > WAKE_MS)
+      break;
+    float um = rv_distance(place, scan->trains[scan->spikes[j].source].place);
+    gboolean larger = sizes[j] > WAKE_SIZE_RATIO * sizes[i];
+    origin.together |= larger & (ms < TOGETHER_MS) & (um < FAR_FIELD_UM);
+    origin.by_chance |= larger & (ms > WAKE_MS - TOGETHER_MS) & (um < FAR_FIELD_UM);
+    if (um >= FIELD_REACH_UM)
+      continue;
+    int cause = earlier[known - back].cause;
+    if (cause < 0 || sizes[j] <= SHADOW_SHARE * sizes[cause] ||
+        sizes[cause] <= WAKE_SIZE_RATIO * sizes[i])
+      cause = larger ? j : -1;
+    if (cause >= 0 && (origin.cause < 0 || sizes[cause] > sizes[origin.cause]))
+      origin.cause = cause;
+  }
+  return origin;
+}
+
+static void trace_stretch(gpointer data, int index, int thread) {
+  const Tracing *work = data;
+  int count = work->scan->count, first = MAX(index * STRETCH - LEAD_IN, 0);
+  g_autofree Origin *origins = g_new(Origin, LEAD_IN + STRETCH);
+  for (int turn = first; turn < count && turn - index * STRETCH < STRETCH; turn++) {
+    int spike = work->direction > 0 ? turn : count - 1 - turn;
+    origins[turn - first] = find_origin(work->scan, work->direction, spike, origins, turn - first);
+    if (turn >= index * STRETCH)
+      work->origins[spike] = origins[turn - first];
+  }
+}
 
 /* For each spike, the larger one in whose wake it lies, directly or through others of its own size;
  * or -1. A `direction` of -1 has time run backwards. */
 static gint32 *find_causes(const Scan *scan, int direction) {
+  g_autofree Origin *origins = g_new(Origin, scan->count + 1);
+  rv_parallel_for(scan->device, RV_GROUPS(scan->count, STRETCH), trace_stretch,
+                  &(Tracing){scan, direction, origins});
   gint32 *causes = g_new(gint32, scan->count + 1);
-  for (int i = direction > 0 ? 0 : scan->count - 1; i >= 0 && i < scan->count; i += direction) {
+  for (int i = 0; i < scan->count; i++) {
     Train *own = &scan->trains[scan->spikes[i].source];
-    gboolean together = FALSE, by_chance = FALSE;
-    causes[i] = -1;
-    for (int j = i - direction; j >= 0 && j < scan->count; j -= direction) {
-      double ms = (double)ABS(scan->spikes[i].time - scan->spikes[j].time) / scan->per_ms;
-      if (ms > WAKE_MS)
-        break;
-      const Train *other = &scan->trains[scan->spikes[j].source];
-      float um = rv_distance(own->place, other->place);
-      gboolean larger = scan->sizes[j] > WAKE_SIZE_RATIO * scan->sizes[i];
-      together |= larger && ms < TOGETHER_MS && um < FAR_FIELD_UM;
-      by_chance |= larger && ms > WAKE_MS - TOGETHER_MS && um < FAR_FIELD_UM;
-      int cause = causes[j] >= 0 && scan->sizes[j] > SHADOW_SHARE * scan->sizes[causes[j]] &&
-                          scan->sizes[causes[j]] > WAKE_SIZE_RATIO * scan->sizes[i]
-                      ? causes[j]
-                  : larger ? j
-                           : -1;
-      if (um < FIELD_REACH_UM && cause >= 0 &&
-          (causes[i] < 0 || scan->sizes[cause] > scan->sizes[causes[i]]))
-        causes[i] = cause;
-    }
+    causes[i] = origins[i].cause;
     *(direction > 0 ? &own->after : &own->before) += causes[i] >= 0;
-    scan->attended[i] |= together || causes[i] >= 0;
-    own->together += together;
-    own->by_chance += by_chance;
+    scan->attended[i] |= origins[i].together || causes[i] >= 0;
+    own->together += origins[i].together;
+    own->by_chance += origins[i].by_chance;
   }
   return causes;
 }
@@ -91,8 +129,8 @@ void rv_absorb_wakes(const RvMatchedSpikes *matched, const RvStream *stream, GAr
     trains[i].place = stream->layout->sections[rv_matched_get_mean(matched, i)->section].centre;
   g_autofree float *sizes = g_new(float, spikes->len + 1);
   g_autofree guint8 *attended = g_new0(guint8, spikes->len + 1);
-  Scan scan = {(RvAssigned *)spikes->data,    sizes,   (int)spikes->len, trains,
-               stream->recording->rate / 1e3, attended};
+  Scan scan = {(RvAssigned *)spikes->data,    sizes,    (int)spikes->len,   trains,
+               stream->recording->rate / 1e3, attended, stream->job->device};
   for (int i = 0; i < scan.count; i++) {
     RvAssigned spike = scan.spikes[i];
     trains[spike.source].count++;
