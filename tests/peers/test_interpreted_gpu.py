@@ -25,7 +25,6 @@ smallest_peak: 120
 """
 
 pytestmark = [
-    pytest.mark.skipif("RANVIER_INTERPRET" not in os.environ, reason="set RANVIER_INTERPRET=1"),
     pytest.mark.skipif(not INTERPRETER.exists(), reason="../shared has no PTX interpreter"),
     pytest.mark.skipif(not list(BUILD.glob("lib/*.fatbin")), reason="built without nvcc"),
     pytest.mark.skipif(

@@ -179,7 +179,11 @@ RV_DEVICE void rv_collect(const RvRunArgs *a, const RvPopulationLayout *populati
 }
 
 RV_DEVICE uint32_t rv_kept_lanes(const int32_t *keep, int first, int count) {
+#ifdef RV_WARP
+  return rv_bits(rv_lanes() < count - first && rv_load_int(keep + first));
+#else
   return rv_bits((rv_load_int(keep + first) != 0) & (rv_lanes() < count - first));
+#endif
 }
 
 RV_DEVICE int rv_rank(uint32_t bits, int lane) { return rv_count_bits(bits & ((1U << lane) - 1)); }
