@@ -115,6 +115,10 @@ gboolean rv_input_read(const RvInput *input, gint64 offset, void *into, gint64 s
 /* A file's contents, mapped if it is large. Should another program shorten it, the rest reads as
  * zeros. */
 GBytes *rv_map_file(const char *path, GError **error);
+/* The same for a file that no other program can reach. Its `path` is only for messages. */
+GBytes *rv_map_nameless(const RvInput *input, GError **error);
+/* If these bytes lie in a mapping, they take no more memory until they are read again. */
+void rv_map_shed(const void *data, gsize size);
 /* Fails if `data` lies in such a mapping, and its file has since been rewritten in place. */
 gboolean rv_map_check(const void *data, GError **error);
 /* The zeros take a handler of SIGBUS. In a process that is not claimed, it is in place only between

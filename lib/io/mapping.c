@@ -16,7 +16,8 @@
 typedef struct Mapping {
   _Atomic(char *) start, end; /* `end` is NULL while the entry is free */
   atomic_bool cut;
-  char *path; /* NULL once it no longer reads from a file */
+  gboolean detached; /* whether it is a copy in memory */
+  char *path;        /* NULL unless it reads from a file that others can reach */
   struct stat status;
   struct Mapping *next;
 } Mapping;
@@ -101,30 +102,43 @@ static GBytes *read_whole(const RvInput *input, GError **error) {
              : NULL;
 }
 
-GBytes *rv_map_file(const char *path, GError **error) {
-  g_auto(RvInput) input = {0};
+static GBytes *map(const RvInput *input, gboolean named, GError **error) {
   struct stat status;
-  if (!rv_input_open(&input, path, error))
-    return NULL;
-  if (fstat(input.descriptor, &status) != 0 || status.st_size < SMALLEST_MAPPED)
-    return read_whole(&input, error);
-  char *start = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, input.descriptor, 0);
+  if (fstat(input->descriptor, &status) != 0 || status.st_size < SMALLEST_MAPPED)
+    return read_whole(input, error);
+  char *start = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, input->descriptor, 0);
   if (start == MAP_FAILED) {
     int cause = errno;
-    if (rv_require_memory(path, "reading it", (double)status.st_size, error))
-      (void)rv_fail(error, "%s: %s", path, g_strerror(cause));
+    if (rv_require_memory(input->path, "reading it", (double)status.st_size, error))
+      (void)rv_fail(error, "%s: %s", input->path, g_strerror(cause));
     return NULL;
   }
   g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&mutex);
   Mapping *mapping = find_free_entry();
-  mapping->path = g_strdup(path);
+  mapping->path = named ? g_strdup(input->path) : NULL;
   mapping->status = status;
   mapping->cut = FALSE;
+  mapping->detached = FALSE;
   mapping->start = start;
   mapping->end = start + status.st_size;
-  attached++;
+  attached += named;
   update_handler();
   return g_bytes_new_with_free_func(start, status.st_size, unmap, mapping);
+}
+
+GBytes *rv_map_file(const char *path, GError **error) {
+  g_auto(RvInput) input = {0};
+  return rv_input_open(&input, path, error) ? map(&input, TRUE, error) : NULL;
+}
+
+GBytes *rv_map_nameless(const RvInput *input, GError **error) { return map(input, FALSE, error); }
+
+void rv_map_shed(const void *data, gsize size) {
+  g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&mutex);
+  const Mapping *mapping = find_mapping(data);
+  gsize before = (guintptr)data % sysconf(_SC_PAGESIZE);
+  if (mapping && !mapping->detached)
+    madvise((char *)data - before, before + size, MADV_DONTNEED);
 }
 
 /* A file that was replaced or removed lives on unchanged in its mapping. */
@@ -165,6 +179,7 @@ gboolean rv_map_detach(const void *data, GError **error) {
     munmap(copy, size);
     return FALSE;
   }
+  mapping->detached = TRUE;
   forget_file(mapping);
   return TRUE;
 }

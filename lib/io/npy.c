@@ -278,6 +278,7 @@ static gboolean append(Draft *file, const char *data, gsize size) {
     length = MIN(size, PIECE - file->size % PIECE);
     if (!rv_write_at(file->descriptor, data, length, (gint64)file->size))
       return FALSE;
+    rv_map_shed(data, length);
     file->size += length;
     if (file->size % PIECE == 0)
       rv_start_flushing(file->descriptor, PIECE);

@@ -366,6 +366,20 @@ static void test_arrays_rewritten(void) {
   assert_line(&bench, "ranvier_journal.jsonl", "^{\"step\":\"label\"");
 }
 
+/* Writing an array lets go of its pages, which must never cost a copy in memory its contents. */
+static void test_written_arrays_stay_whole(void) {
+  g_autofree char *text = g_strnfill(1 << 20, 'x'), *path = test_write("mapped", text, -1),
+                  *copy = test_scratch("copy.npy");
+  g_autoptr(GBytes) bytes = rv_map_file(path, NULL);
+  gsize size = 0;
+  const char *data = g_bytes_get_data(bytes, &size);
+  for (int round = 0; round < 2; round++) {
+    g_assert_true(rv_npy_write(copy, RV_NPY_INT32, RV_SHAPE(size / 4 - 1), data + 4, NULL));
+    g_assert_cmpmem(data, size, text, 1 << 20);
+    g_assert_true(rv_map_detach(data, NULL));
+  }
+}
+
 int main(int argc, char **argv) {
   test_init(&argc, &argv);
 #define ADD(name, groups, test) g_test_add("/saving/" name, Bench, groups, set_up, test, tear_down)
@@ -381,5 +395,6 @@ int main(int argc, char **argv) {
   ADD("inputs-are-spared", NULL, test_inputs_are_spared);
   ADD("stale-metrics", NULL, test_stale_metrics);
   g_test_add_func("/saving/arrays-rewritten", test_arrays_rewritten);
+  g_test_add_func("/saving/arrays-stay-whole", test_written_arrays_stay_whole);
   return g_test_run();
 }

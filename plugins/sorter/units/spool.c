@@ -68,27 +68,29 @@ GBytes *rv_spool_map(const RvSpool *spool, GError **error) {
   if (spool->memory)
     return g_bytes_new_with_free_func(spool->memory->data, spool->count * spool->row_size,
                                       (GDestroyNotify)g_array_unref, g_array_ref(spool->memory));
-  g_autoptr(GMappedFile) mapping = g_mapped_file_new_from_fd(spool->file, FALSE, error);
-  return mapping ? g_mapped_file_get_bytes(mapping) : NULL;
+  return rv_map_nameless(&(RvInput){.path = get_folder(),
+                                    .descriptor = spool->file,
+                                    .size = (gint64)(spool->count * spool->row_size)},
+                         error);
 }
 
 GBytes *rv_spool_pick(const RvSpool *spool, const guint32 *order, gsize count, RvEditRowFunc edit,
                       gconstpointer data, GError **error) {
   gsize size = spool->row_size;
+  g_autoptr(GBytes) bytes = rv_spool_map(spool, error);
+  if (!bytes)
+    return NULL;
+  const char *all = g_bytes_get_data(bytes, NULL);
   g_autoptr(RvSpool) picked = open_spool(size, !spool->memory);
   g_autofree char *rows = g_malloc(MIN(count, PICKED_ROWS) * size);
-  do {
-    /* Mapped afresh, so that the pages that were read are let go. */
-    g_autoptr(GBytes) bytes = rv_spool_map(spool, error);
-    if (!bytes)
-      return NULL;
-    const char *all = g_bytes_get_data(bytes, NULL);
+  while (picked->count < count) {
     gsize length = MIN(count - picked->count, PICKED_ROWS);
     for (gsize i = 0; i < length; i++) {
       memcpy(rows + i * size, all + order[picked->count + i] * size, size);
       edit(data, order[picked->count + i], rows + i * size);
     }
     rv_spool_add(picked, rows, length);
-  } while (picked->count < count);
+    rv_map_shed(all, spool->count * size);
+  }
   return rv_spool_map(picked, error);
 }
