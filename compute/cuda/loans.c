@@ -1,6 +1,6 @@
 #include "compute/cuda/loans.h"
 
-#define ALIGNMENT 256
+#define ALIGNMENT 64
 /* Pages grow fourfold from one to the other, so that few are needed and small jobs pin little. */
 #define SMALLEST_PAGE ((gsize)256 << 10)
 #define LARGE_PAGE ((gsize)64 << 20)

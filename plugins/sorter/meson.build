@@ -52,6 +52,7 @@ modules += {
   ),
   'kernels': files(
     'cluster/graph.kernel.c',
+    'cluster/mixture.kernel.c',
     'common/products.kernel.c',
     'match/pursuit.kernel.c',
     'signal/features.kernel.c',

@@ -2,6 +2,8 @@
 #include "sorter/common/numeric.h"
 #include "sorter/common/products.h"
 
+#define LEND(array, way) rv_lend(device, array, sizeof(array), RV_LEND_##way)
+
 static float draw(void) { return (float)g_test_rand_double_range(-1, 1); }
 
 KERNEL_CASE(sorter_product) {
@@ -33,14 +35,113 @@ KERNEL_CASE(sorter_project_snippets) {
   const gint16 *snippets[ROWS];
   for (gsize row = 0; row < ROWS; row++)
     snippets[row] = (const gint16 *)buffer->data + (ROWS - 1 - row) * INNER;
-  g_autofree float *product =
-      rv_multiply_snippets(device, snippets, right[0], ROWS, INNER, COLUMNS);
+  float product[ROWS * COLUMNS];
+  rv_launch(device, &rv_project_snippets, RV_GROUPS(ROWS, RV_RUN),
+            &(RvProjectArgs){LEND(snippets, IN), LEND(right, IN), LEND(product, OUT), ROWS, INNER,
+                             COLUMNS});
+  rv_device_sync(device, NULL);
   for (int i = 0; i < ROWS * COLUMNS; i++) {
     const gint16 *snippet = values[ROWS - 1 - i / COLUMNS];
     double sum = 0;
     for (int k = 0; k < INNER; k++)
       sum += (double)snippet[k] * right[k][i % COLUMNS];
     g_assert_cmpfloat_with_epsilon(product[i], sum, 0.05);
+  }
+}
+
+/* With a unit vector and its negative, a squeeze flattens the points along it. */
+KERNEL_CASE(sorter_pick_points) {
+  enum { ROWS = 11, SIZE = 35, VALUES = 64 };
+  gint16 values[ROWS][VALUES], places[SIZE];
+  float terms[3][SIZE], points[ROWS][SIZE];
+  for (int i = 0; i < ROWS * VALUES; i++)
+    values[i / VALUES][i % VALUES] = (gint16)(100 * draw());
+  for (int d = 0; d < SIZE; d++)
+    places[d] = (gint16)(d % 9 ? d * 7 % VALUES : -1), terms[0][d] = draw(), terms[1][d] = draw();
+  rv_normalize(terms[1], SIZE);
+  for (int d = 0; d < SIZE; d++)
+    terms[2][d] = -terms[1][d];
+  g_autoptr(RvBuffer) buffer = rv_buffer_new_copy(device, values, sizeof values);
+  const gint16 *snippets[ROWS];
+  for (gsize row = 0; row < ROWS; row++)
+    snippets[row] = (const gint16 *)buffer->data + row * VALUES;
+  rv_launch(device, &rv_pick_points, RV_GROUPS(ROWS, RV_RUN),
+            &(RvPickArgs){LEND(snippets, IN), LEND(places, IN), LEND(terms, IN), LEND(points, OUT),
+                          ROWS, SIZE, 1, 0.5F});
+  rv_device_sync(device, NULL);
+  for (int row = 0; row < ROWS; row++) {
+    float picked[SIZE];
+    for (int d = 0; d < SIZE; d++)
+      picked[d] = places[d] < 0 ? 0 : (float)values[row][places[d]] / 2 - terms[0][d];
+    for (int d = 0; d < SIZE; d++)
+      g_assert_cmpfloat_with_epsilon(
+          points[row][d], picked[d] - rv_dot(picked, terms[1], SIZE) * terms[1][d], 1e-3);
+  }
+}
+
+enum { CLAIMANTS = 3, CLAIM_SPAN = 32, CLAIM_SIZE = RV_FEATURE_COMPONENTS * CLAIM_SPAN };
+
+/* The log of a Gaussian, but for what all claimants share. */
+static double weigh_claim(const RvClaimant *claimant, float spread[][CLAIM_SIZE],
+                          const gint16 *snippet, int own) {
+  double likelihood = claimant->log_prior - (claimant->cluster == own ? claimant->pull : 0);
+  double along[RV_CLAIM_COLUMNS] = {0};
+  for (int i = 0; i < CLAIM_SIZE; i++) {
+    int from = claimant->from[i % CLAIM_SPAN], at = i - i % CLAIM_SPAN + from;
+    double departure = 0.01 * snippet[i] - (from < 0 ? 0 : spread[0][at]);
+    likelihood -= departure * departure / 2;
+    for (int k = 1; from >= 0 && k < RV_CLAIM_COLUMNS; k++)
+      along[k] += departure * spread[k][at];
+  }
+  for (int k = 1; k < RV_CLAIM_COLUMNS; k++)
+    likelihood += along[k] * along[k] / 2;
+  return likelihood;
+}
+
+KERNEL_CASE(sorter_claims) {
+  enum { ROWS = 45, COLUMNS = RV_CLAIM_COLUMNS * CLAIMANTS };
+  float spreads[CLAIMANTS][RV_CLAIM_COLUMNS][CLAIM_SIZE], matrix[CLAIM_SIZE + 1][COLUMNS],
+      products[ROWS][COLUMNS];
+  for (int i = 0; i < COLUMNS * CLAIM_SIZE; i++)
+    spreads[i % CLAIMANTS][i / CLAIMANTS % RV_CLAIM_COLUMNS][i / COLUMNS] = 0.2F * draw();
+  RvClaimant claimants[CLAIMANTS];
+  for (int r = 0; r < CLAIMANTS; r++) {
+    claimants[r] = (RvClaimant){CLAIMANTS - 1 - r, draw(), 1};
+    for (int site = 0; site < CLAIM_SPAN; site++)
+      claimants[r].from[site] = (gint8)MAX(site - 3 * r, -1);
+  }
+  gint16 values[ROWS][CLAIM_SIZE];
+  for (int i = 0; i < ROWS * CLAIM_SIZE; i++)
+    values[i / CLAIM_SIZE][i % CLAIM_SIZE] = (gint16)(100 * draw());
+  g_autoptr(RvBuffer) buffer = rv_buffer_new_copy(device, values, sizeof values);
+  const gint16 *snippets[ROWS];
+  gint32 clusters[ROWS];
+  for (int row = 0; row < ROWS; row++)
+    snippets[row] = (const gint16 *)buffer->data + (gsize)row * CLAIM_SIZE,
+    clusters[row] = row % 4 - 1;
+  float *lent = LEND(products, OUT);
+  RvClaimArgs args = {LEND(claimants, IN),
+                      LEND(spreads, IN),
+                      LEND(matrix, OUT),
+                      lent,
+                      LEND(clusters, BOTH),
+                      CLAIMANTS,
+                      CLAIM_SPAN,
+                      ROWS,
+                      0.01F};
+  rv_launch(device, &rv_lay_out_claims, CLAIMANTS, &args);
+  rv_launch(device, &rv_project_snippets, RV_GROUPS(ROWS, RV_RUN),
+            &(RvProjectArgs){LEND(snippets, IN), args.matrix, lent, ROWS, CLAIM_SIZE, COLUMNS});
+  rv_launch(device, &rv_settle_claims, RV_GROUPS(ROWS, RV_MAX_WIDTH), &args);
+  rv_device_sync(device, NULL);
+  for (int row = 0; row < ROWS; row++) {
+    g_assert_cmpuint((guint)clusters[row], <, CLAIMANTS);
+    double chosen = weigh_claim(&claimants[CLAIMANTS - 1 - clusters[row]], spreads[clusters[row]],
+                                values[row], row % 4 - 1);
+    for (int r = 0; r < CLAIMANTS; r++)
+      g_assert_cmpfloat(
+          weigh_claim(&claimants[r], spreads[claimants[r].cluster], values[row], row % 4 - 1), <,
+          chosen + 1e-3);
   }
 }
 
@@ -63,7 +164,8 @@ KERNEL_CASE(sorter_principal_components) {
     for (int k = 0; k < KEPT; k++)
       rv_add_scaled(points[i], directions[k], draw(), FEATURES);
   }
-  g_autofree float *found = rv_principal_components(device, points[0], COUNT, FEATURES, KEPT);
+  g_autoptr(RvBuffer) copy = rv_buffer_new_copy(device, points, sizeof points);
+  g_autofree float *found = rv_principal_components(device, copy, COUNT, FEATURES, KEPT);
   for (gsize i = 1; i < COUNT; i++)
     g_assert_cmpfloat_with_epsilon(squared_distance(found, found + i * KEPT, KEPT),
                                    squared_distance(points[0], points[i], FEATURES), 2e-3);

@@ -491,6 +491,16 @@ KERNEL_CASE(sorter_cut) {
       g_assert_cmpint(snippet[i], ==, 0);
     }
   }
+  float template[RV_RUN * SPAN];
+  randomize(template, RV_RUN * SPAN);
+  event.amplitude = 2;
+  args.components = RV_RUN, args.events = put(&b, &event, sizeof event),
+  args.templates = PUT(&b, template);
+  args.features = put(&b, NULL, sizeof(gint16[RV_FEATURE_COMPONENTS * SPAN]));
+  rv_launch(device, &rv_cut, 1, &args);
+  const gint16 *features = get_latest(&b);
+  for (int i = 2 * SPAN; i < RV_FEATURE_COMPONENTS * SPAN; i++)
+    g_assert_cmpfloat_with_epsilon(features[i], 200 * template[i], 0.51);
 }
 
 /* The places that only pad a section must not write over its last site. */

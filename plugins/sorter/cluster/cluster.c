@@ -16,6 +16,7 @@ typedef struct {
 
 typedef struct {
   const RvStream *stream;
+  RvDevice *device;
   Part **parts;
 } Clustering;
 
@@ -25,8 +26,8 @@ static GPtrArray *new_cluster_list(void) {
 
 /* Principal components of the values that hold most power. Fewer of both stand out of the noise
  * among fewer spikes. */
-RV_WIDE_VECTORS static float *find_features(const RvStream *stream, const GPtrArray *members,
-                                            int *dimensions) {
+RV_WIDE_VECTORS static float *find_features(const RvStream *stream, RvDevice *device,
+                                            const GPtrArray *members, int *dimensions) {
   const RvSnippet *const *snippets = (const RvSnippet *const *)members->pdata;
   int count = (int)members->len;
   int sites = stream->layout->sections[snippets[0]->section].count;
@@ -45,12 +46,19 @@ RV_WIDE_VECTORS static float *find_features(const RvStream *stream, const GPtrAr
   g_autofree int *order = rv_argsort(weakness, all);
 
   int size = MIN(RV_FEATURE_COMPONENTS * sites, CLAMP(count / 128 * 16, 32, RV_MAX_FEATURES));
-  g_autofree float *values = g_new(float, (gsize)count *size);
-  for (int i = 0; i < count; i++)
-    for (int k = 0; k < size; k++)
-      values[i * size + k] = (float)snippets[i]->values[order[k]] / RV_SNIPPET_SCALE;
+  gint16 places[RV_MAX_FEATURES];
+  for (int k = 0; k < size; k++)
+    places[k] = (gint16)order[k];
+  const float no_mean[RV_MAX_FEATURES] = {0};
+  g_autofree const gint16 **room = g_new(const gint16 *, count);
+  g_autoptr(RvBuffer) points = rv_buffer_new(device, sizeof(float) * count * size);
+  rv_launch(device, &rv_pick_points, RV_GROUPS(count, RV_RUN),
+            &(RvPickArgs){rv_lend_features(device, members, room),
+                          rv_lend(device, places, sizeof *places * size, RV_LEND_IN),
+                          rv_lend(device, no_mean, sizeof *no_mean * size, RV_LEND_IN),
+                          points->data, count, size, 0, 1.0F / RV_SNIPPET_SCALE});
   *dimensions = MIN(size, CLAMP(count / 25, 3, RV_MAX_AXES));
-  return rv_principal_components(stream->job->device, values, count, size, *dimensions);
+  return rv_principal_components(device, points, count, size, *dimensions);
 }
 
 static void label_part(gpointer data, int index, int slot) {
@@ -60,8 +68,9 @@ static void label_part(gpointer data, int index, int slot) {
   if (rv_job_is_cancelled(job))
     return;
   int dimensions = 0;
-  g_autofree float *features = find_features(work->stream, part->members, &dimensions);
-  RvClusterer clusterer = {job->device, part->key, rv_setting(job, RV_SET_SPLIT)};
+  g_autofree float *features =
+      find_features(work->stream, work->device, part->members, &dimensions);
+  RvClusterer clusterer = {work->device, part->key, rv_setting(job, RV_SET_SPLIT)};
   part->labels = g_new(int, part->members->len);
   part->count =
       rv_cluster_points(&clusterer, features, (int)part->members->len, dimensions, part->labels);
@@ -83,14 +92,14 @@ static void add_pieces(Part part, GArray *pieces) {
 }
 
 /* Looks at all the parts at once, each along its own principal components. Takes them over. */
-static GArray *divide(const RvStream *stream, GArray *parts) {
+static GArray *divide(const RvStream *stream, RvDevice *device, GArray *parts) {
   g_autofree Part **open = g_new(Part *, parts->len);
   int count = 0;
   for (guint i = 0; i < parts->len; i++) {
     Part *part = open[count] = &g_array_index(parts, Part, i);
     count += !part->settled && part->members->len >= 2 * RV_NEIGHBOURS;
   }
-  rv_lockstep_for(stream->job->device, count, 0, label_part, &(Clustering){stream, open});
+  rv_lockstep_for(device, count, 0, label_part, &(Clustering){stream, device, open});
   GArray *pieces = g_array_new(FALSE, FALSE, sizeof(Part));
   for (guint i = 0; i < parts->len; i++)
     add_pieces(g_array_index(parts, Part, i), pieces);
@@ -98,7 +107,8 @@ static GArray *divide(const RvStream *stream, GArray *parts) {
   return pieces;
 }
 
-GPtrArray *rv_cluster_snippets(const RvStream *stream, const GArray *snippets, RvKey key) {
+GPtrArray *rv_cluster_snippets(const RvStream *stream, RvDevice *device, const GArray *snippets,
+                               RvKey key) {
   int sections = stream->layout->section_count;
   g_autofree GPtrArray **members = g_new0(GPtrArray *, sections);
   for (guint i = 0; i < snippets->len; i++) {
@@ -112,7 +122,7 @@ GPtrArray *rv_cluster_snippets(const RvStream *stream, const GArray *snippets, R
     if (members[section])
       g_array_append_val(parts, ((Part){members[section], rv_key_split(key, section)}));
   for (int depth = 0; depth < MOST_DEPTH; depth++)
-    parts = divide(stream, parts);
+    parts = divide(stream, device, parts);
   GPtrArray *clusters = new_cluster_list();
   for (guint i = 0; i < parts->len; i++)
     g_ptr_array_add(clusters, g_array_index(parts, Part, i).members);

@@ -4,8 +4,10 @@
 #include "compute/random.h"
 #include "sorter/cluster/template.h"
 
-/* Each entry is a GPtrArray of pointers into `snippets`, which holds RvSnippet. */
-GPtrArray *rv_cluster_snippets(const RvStream *stream, const GArray *snippets, RvKey key);
+/* Each entry is a GPtrArray of pointers into `snippets`, which holds RvSnippet. `device` is the one
+ * that has their features. */
+GPtrArray *rv_cluster_snippets(const RvStream *stream, RvDevice *device, const GArray *snippets,
+                               RvKey key);
 /* Joins those clusters, from any sections, that no gap parts. */
 void rv_merge_clusters(const RvStream *stream, GPtrArray *clusters, gboolean by_firing);
 

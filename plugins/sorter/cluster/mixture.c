@@ -8,7 +8,8 @@
 #include "sorter/common/tuning.h"
 #include "sorter/signal/detect.h"
 
-#define COLUMNS (1 + RV_VARIATIONS)
+G_STATIC_ASSERT(RV_CLAIM_COLUMNS == 1 + RV_VARIATIONS);
+/* So many snippets' products stay in a core's cache. */
 #define BATCH 128
 #define HALVING_AXES 4
 
@@ -19,8 +20,7 @@ typedef struct {
   RvSpread *spreads;    /* [cluster] */
   float *log_shares;    /* [cluster] */
   GPtrArray **sections; /* [section]: its snippets */
-  const RvSnippet *first;
-  const gint16 *features; /* [snippet][RV_FEATURE_COMPONENTS][span] on a GPU; otherwise NULL */
+  const float *packed;  /* on the device, as RvClaimArgs has its spreads */
 } Mixture;
 
 static void describe_cluster(gpointer data, int index, int thread) {
@@ -50,84 +50,81 @@ static void describe_clusters(Mixture *mixture) {
   rv_parallel_for(mixture->stream->job->device, (int)clusters->len, describe_cluster, mixture);
 }
 
-/* A cluster as the snippets of one section see it. */
-typedef struct {
-  int cluster;
-  float offsets[COLUMNS]; /* the mean's own product with each column */
-} Rival;
-
-/* Each nearby cluster's mean and axes, as [feature][column][rival]. */
-static float *list_rivals(const Mixture *mixture, int section, GArray *rivals) {
+static GArray *list_claimants(const Mixture *mixture, int section) {
   const RvSiteLayout *layout = mixture->stream->layout;
-  for (guint k = 0; k < mixture->clusters->len; k++)
-    if (rv_distance(layout->sections[section].centre,
-                    layout->sections[mixture->spreads[k].section].centre) < BESIDE_UM)
-      g_array_append_val(rivals, (Rival){(int)k});
-  int span = mixture->stream->span, size = RV_FEATURE_COMPONENTS * span;
-  float *matrix = g_new(float, (gsize)size *COLUMNS * rivals->len);
-  for (guint r = 0; r < rivals->len; r++) {
-    Rival *rival = &g_array_index(rivals, Rival, r);
-    const RvSpread *spread = &mixture->spreads[rival->cluster];
+  GArray *claimants = g_array_new(FALSE, FALSE, sizeof(RvClaimant));
+  for (int k = 0; k < (int)mixture->clusters->len; k++) {
+    const RvSpread *spread = &mixture->spreads[k];
+    if (rv_distance(layout->sections[section].centre, layout->sections[spread->section].centre) >=
+        BESIDE_UM)
+      continue;
+    RvClaimant claimant = {k, mixture->log_shares[k] - spread->log_volume,
+                           spread->freedom / (float)spread->count};
     RvSiteMap map = rv_map_sites(layout, section, spread->section);
-    float columns[COLUMNS][RV_FEATURE_COUNT];
-    for (int k = 0; k < COLUMNS; k++) {
-      rv_features_lay_out(k ? &spread->axes[k - 1] : &spread->mean, &map, span, columns[k]);
-      rival->offsets[k] = rv_dot(columns[k], columns[0], size);
-      for (int i = 0; i < size; i++)
-        matrix[(i * COLUMNS + k) * rivals->len + r] = columns[k][i] / RV_SNIPPET_SCALE;
-    }
+    for (int i = 0; i < RV_MAX_SPAN; i++)
+      claimant.from[i] = (gint8)(i < map.count ? map.from[i] : -1);
+    g_array_append_val(claimants, claimant);
   }
-  return matrix;
-}
-
-/* A snippet has pulled its own cluster's mean towards itself, which is taken back. */
-static int find_likeliest(const Mixture *mixture, const GArray *rivals, const float *products,
-                          int own) {
-  int best = -1;
-  float best_likelihood = -INFINITY;
-  for (guint r = 0; r < rivals->len; r++) {
-    const Rival *rival = &g_array_index(rivals, Rival, r);
-    const RvSpread *spread = &mixture->spreads[rival->cluster];
-    float likelihood = products[r] - 0.5F * rival->offsets[0] - spread->log_volume +
-                       mixture->log_shares[rival->cluster] -
-                       (rival->cluster == own ? spread->freedom / (float)spread->count : 0);
-    for (int k = 1; k < COLUMNS; k++)
-      likelihood += 0.5F * rv_square(products[k * rivals->len + r] - rival->offsets[k]);
-    if (likelihood > best_likelihood)
-      best_likelihood = likelihood, best = rival->cluster;
-  }
-  return best;
+  return claimants;
 }
 
 static void assign_section(gpointer data, int section, int thread) {
   const Mixture *mixture = data;
-  RvSnippet **snippets = (RvSnippet **)mixture->sections[section]->pdata;
-  int count = (int)mixture->sections[section]->len;
-  int size = RV_FEATURE_COMPONENTS * mixture->stream->span;
-  if (count == 0)
+  RvDevice *device = mixture->stream->job->device;
+  const GPtrArray *members = mixture->sections[section];
+  g_autoptr(GArray) claimants = list_claimants(mixture, section);
+  int count = (int)members->len, size = RV_FEATURE_COMPONENTS * mixture->stream->span;
+  int columns = RV_CLAIM_COLUMNS * (int)claimants->len;
+  if (count == 0 || columns == 0)
     return;
-  g_autoptr(GArray) rivals = g_array_new(FALSE, FALSE, sizeof(Rival));
-  g_autofree float *matrix = list_rivals(mixture, section, rivals);
-  int batch = mixture->features ? count : BATCH;
-  g_autofree const gint16 **values = g_new(const gint16 *, count);
+  int batch = rv_device_get_kind(device) == RV_DEVICE_CPU ? BATCH : count;
+  g_autofree gint32 *clusters = g_new(gint32, count);
   for (int i = 0; i < count; i++)
-    values[i] = mixture->features ? mixture->features + (snippets[i] - mixture->first) * size
-                                  : snippets[i]->values;
-  int columns = COLUMNS * (int)rivals->len;
-  for (int first = 0; columns > 0 && first < count; first += batch) {
-    int rows = MIN(batch, count - first);
-    g_autofree float *products = rv_multiply_snippets(mixture->stream->job->device, values + first,
-                                                      matrix, rows, size, columns);
-    for (int i = 0; i < rows; i++)
-      snippets[first + i]->cluster =
-          find_likeliest(mixture, rivals, products + i * columns, snippets[first + i]->cluster);
+    clusters[i] = ((const RvSnippet *)members->pdata[i])->cluster;
+  g_autofree const gint16 **room = g_new(const gint16 *, count);
+  const gint16 *const *features = rv_lend_features(device, members, room);
+  g_autoptr(RvBuffer) matrix = rv_buffer_new(device, sizeof(float) * (size + 1) * columns);
+  g_autoptr(RvBuffer) products = rv_buffer_new(device, sizeof(float) * batch * columns);
+  RvClaimArgs args = {
+      rv_lend(device, claimants->data, sizeof(RvClaimant) * claimants->len, RV_LEND_IN),
+      mixture->packed,
+      matrix->data,
+      products->data,
+      rv_lend(device, clusters, sizeof *clusters * count, RV_LEND_BOTH),
+      (int)claimants->len,
+      mixture->stream->span,
+      .scale = 1.0F / RV_SNIPPET_SCALE};
+  rv_launch(device, &rv_lay_out_claims, args.count, &args);
+  for (int first = 0; first < count; first += batch, args.clusters += batch) {
+    args.rows = MIN(batch, count - first);
+    rv_launch(
+        device, &rv_project_snippets, RV_GROUPS(args.rows, RV_RUN),
+        &(RvProjectArgs){features + first, matrix->data, products->data, args.rows, size, columns});
+    rv_launch(device, &rv_settle_claims, RV_GROUPS(args.rows, RV_MAX_WIDTH), &args);
   }
+  rv_device_sync(device, NULL);
+  for (int i = 0; i < count; i++)
+    ((RvSnippet *)members->pdata[i])->cluster = clusters[i];
+}
+
+static RvBuffer *pack_spreads(const Mixture *mixture) {
+  gsize span = mixture->stream->span;
+  gsize size = span * RV_FEATURE_COMPONENTS * RV_CLAIM_COLUMNS * mixture->clusters->len;
+  g_autofree float *packed = g_new(float, size);
+  float *values = packed;
+  for (const RvSpread *spread = mixture->spreads; values < packed + size; spread++)
+    for (int k = 0; k < RV_CLAIM_COLUMNS; k++)
+      for (int c = 0; c < RV_FEATURE_COMPONENTS; c++, values += span)
+        memcpy(values, (k ? &spread->axes[k - 1] : &spread->mean)->values[c], sizeof(float) * span);
+  return rv_buffer_new_copy(mixture->stream->job->device, packed, sizeof(float) * size);
 }
 
 /* Gives each snippet to the cluster that is likeliest to have made it. */
 static void reassign(Mixture *mixture) {
   int sections = mixture->stream->layout->section_count;
   describe_clusters(mixture);
+  g_autoptr(RvBuffer) packed = pack_spreads(mixture);
+  mixture->packed = packed->data;
   rv_lockstep_for(mixture->stream->job->device, sections, 0, assign_section, mixture);
   for (guint k = 0; k < mixture->clusters->len; k++)
     g_ptr_array_set_size(mixture->clusters->pdata[k], 0);
@@ -155,35 +152,39 @@ static float *find_departures(const RvStream *stream, const RvSpread *spread,
                      rv_square(spread->mean.values[2][i]) + 1.0F / (float)(1 + i));
   g_autofree int *order = rv_argsort(weakness, RV_FEATURE_COUNT);
   int size = MIN(RV_FEATURE_COMPONENTS * sites, cluster->len < 200 ? 32 : 48);
-  float mean[RV_MAX_FEATURES], axes[RV_VARIATIONS][RV_MAX_FEATURES], shrink[RV_VARIATIONS];
+  float terms[(1 + 2 * RV_VARIATIONS) * RV_MAX_FEATURES] = {0};
+  for (int d = 0; d < size; d++)
+    terms[d] = spread->mean.values[order[d] / RV_MAX_SPAN][order[d] % RV_MAX_SPAN];
   for (int k = 0; k < RV_VARIATIONS; k++) {
-    for (int d = 0; d < size; d++) {
-      int component = order[d] / RV_MAX_SPAN, site = order[d] % RV_MAX_SPAN;
-      mean[d] = spread->mean.values[component][site];
-      axes[k][d] = spread->axes[k].values[component][site];
-    }
-    shrink[k] = -1 / (1 + sqrtf(MAX(1 - rv_dot(axes[k], axes[k], size), 0)));
-  }
-  g_autofree float *points = g_new(float, (gsize)cluster->len *size);
-  int places[RV_MAX_FEATURES];
-  for (guint n = 0; n < cluster->len; n++) {
-    const RvSnippet *snippet = cluster->pdata[n];
-    rv_prefetch_snippet(cluster, n, RV_FEATURE_COMPONENTS * stream->span);
-    if (n == 0 || snippet->section != ((const RvSnippet *)cluster->pdata[n - 1])->section) {
-      RvSiteMap map = rv_map_sites(stream->layout, spread->section, snippet->section);
-      for (int d = 0; d < size; d++) {
-        int site = map.from[order[d] % RV_MAX_SPAN];
-        places[d] = site < 0 ? -1 : order[d] / RV_MAX_SPAN * stream->span + site;
-      }
-    }
-    float *point = points + (gsize)n * size;
+    float *axis = terms + (1 + 2 * k) * size;
     for (int d = 0; d < size; d++)
-      point[d] = places[d] < 0 ? 0 : (float)snippet->values[places[d]] / RV_SNIPPET_SCALE - mean[d];
-    for (int k = 0; k < RV_VARIATIONS; k++)
-      rv_add_scaled(point, axes[k], shrink[k] * rv_dot(point, axes[k], size), size);
+      axis[d] = spread->axes[k].values[order[d] / RV_MAX_SPAN][order[d] % RV_MAX_SPAN];
+    rv_add_scaled(axis + size, axis, -1 / (1 + sqrtf(MAX(1 - rv_dot(axis, axis, size), 0))), size);
   }
-  return rv_principal_components(stream->job->device, points, (int)cluster->len, size,
-                                 HALVING_AXES);
+  RvDevice *device = stream->job->device;
+  const RvSnippet *const *snippets = (const RvSnippet *const *)cluster->pdata;
+  int count = (int)cluster->len;
+  g_autofree const gint16 **room = g_new(const gint16 *, count);
+  const gint16 *const *features = rv_lend_features(device, cluster, room);
+  const float *lent =
+      rv_lend(device, terms, sizeof(float[1 + 2 * RV_VARIATIONS]) * size, RV_LEND_IN);
+  g_autoptr(RvBuffer) points = rv_buffer_new(device, sizeof(float) * count * size);
+  for (int first = 0, end = 0; first < count; first = end) {
+    while (end < count && snippets[end]->section == snippets[first]->section)
+      end++;
+    RvSiteMap map = rv_map_sites(stream->layout, spread->section, snippets[first]->section);
+    gint16 places[RV_MAX_FEATURES];
+    for (int d = 0; d < size; d++) {
+      int site = map.from[order[d] % RV_MAX_SPAN];
+      places[d] = (gint16)(site < 0 ? -1 : order[d] / RV_MAX_SPAN * stream->span + site);
+    }
+    rv_launch(device, &rv_pick_points, RV_GROUPS(end - first, RV_RUN),
+              &(RvPickArgs){features + first,
+                            rv_lend(device, places, sizeof *places * size, RV_LEND_IN), lent,
+                            (float *)points->data + (gsize)first * size, end - first, size,
+                            RV_VARIATIONS, 1.0F / RV_SNIPPET_SCALE});
+  }
+  return rv_principal_components(device, points, count, size, HALVING_AXES);
 }
 
 /* Moves a boundary across the points to where two Gaussians as wide as noise would have it, and
@@ -266,32 +267,6 @@ static void halve_clusters(Mixture *mixture) {
       g_ptr_array_add(mixture->clusters, halves[i]);
 }
 
-typedef struct {
-  const GArray *snippets;
-  gsize size;
-  char *staged;
-} Staging;
-
-static void stage_batch(gpointer data, int index, int thread) {
-  const Staging *work = data;
-  for (gsize i = (gsize)index * BATCH; i < MIN((index + 1UL) * BATCH, work->snippets->len); i++)
-    memcpy(work->staged + i * work->size, g_array_index(work->snippets, RvSnippet, i).values,
-           work->size);
-}
-
-/* NULL on a CPU, which reads them where they are. */
-static RvBuffer *upload_features(const RvStream *stream, const GArray *snippets) {
-  RvDevice *device = stream->job->device;
-  if (rv_device_get_kind(device) == RV_DEVICE_CPU)
-    return NULL;
-  gsize size = sizeof(gint16[RV_FEATURE_COMPONENTS]) * stream->span;
-  RvBuffer *features = rv_buffer_new(device, size * snippets->len);
-  rv_parallel_for(device, RV_GROUPS((int)snippets->len, BATCH), stage_batch,
-                  &(Staging){snippets, size, rv_buffer_stage(device, features)});
-  rv_buffer_send(device, features, features->size);
-  return features;
-}
-
 void rv_refine_clusters(const RvStream *stream, GArray *snippets, GPtrArray *clusters) {
   int sections = stream->layout->section_count;
   g_autoptr(GPtrArray) by_section =
@@ -303,13 +278,7 @@ void rv_refine_clusters(const RvStream *stream, GArray *snippets, GPtrArray *clu
     g_ptr_array_add(by_section->pdata[snippet->section], snippet);
   }
   g_autofree RvVariations *variations = rv_variations_new(stream);
-  g_autoptr(RvBuffer) features = upload_features(stream, snippets);
-  Mixture mixture = {stream,
-                     variations,
-                     clusters,
-                     .sections = (GPtrArray **)by_section->pdata,
-                     (const RvSnippet *)snippets->data,
-                     features ? features->data : NULL};
+  Mixture mixture = {stream, variations, clusters, .sections = (GPtrArray **)by_section->pdata};
   for (int cycle = 0; cycle < MIXTURE_CYCLES; cycle++) {
     rv_merge_clusters(stream, clusters, FALSE);
     halve_clusters(&mixture);

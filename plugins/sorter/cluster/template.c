@@ -9,7 +9,14 @@ RvSnippet rv_snippet_from_event(const RvChunk *chunk, const RvCandidate *event, 
   RvPlace centre = chunk->stream->layout->sections[event->section].centre;
   return (RvSnippet){
       rv_chunk_time(chunk, event->tick), event->section, event->unit, event->amplitude,
-      rv_chunk_get_shift(chunk, centre), values,         .weight = 1};
+      rv_chunk_get_shift(chunk, centre), values,         values,      .weight = 1};
+}
+
+const gint16 *const *rv_lend_features(RvDevice *device, const GPtrArray *snippets,
+                                      const gint16 **room) {
+  for (guint i = 0; i < snippets->len; i++)
+    room[i] = ((const RvSnippet *)snippets->pdata[i])->features;
+  return rv_lend(device, room, sizeof *room * snippets->len, RV_LEND_IN);
 }
 
 float rv_weigh_snippets(const GPtrArray *snippets) {

@@ -14,8 +14,9 @@ typedef struct {
   /* [RV_BASIS][span], whitened, without other known spikes or what drift is known to do to this one
    */
   gint16 *values;
-  float turn;   /* the share of the sampled chunks that came before its own */
-  float weight; /* how many spikes it stands for */
+  const gint16 *features; /* the first components of those, for the device that clusters it */
+  float turn;             /* the share of the sampled chunks that came before its own */
+  float weight;           /* how many spikes it stands for */
   int cluster;
 } RvSnippet;
 
@@ -58,6 +59,9 @@ typedef struct {
 
 RvSiteMap rv_map_sites(const RvSiteLayout *layout, int to, int from);
 
+/* The `features` of some snippets, listed in `room` and lent to a device. */
+const gint16 *const *rv_lend_features(RvDevice *device, const GPtrArray *snippets,
+                                      const gint16 **room);
 /* How many spikes some snippets stand for. */
 float rv_weigh_snippets(const GPtrArray *snippets);
 /* The plain mean of some snippets' first components, on the section where it peaks. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compute/random.h"
+#include "sorter/common/kernels.h"
 
 enum {
   RV_MAX_FEATURES = 64,
@@ -9,6 +10,7 @@ enum {
   RV_NEIGHBOURS = 10, /* edges from a point to landmarks */
   RV_MAX_LANDMARKS = 1024,
   RV_MAX_SEEDS = 40,
+  RV_CLAIM_COLUMNS = 5, /* a cluster's mean, and the axes along which it varies */
 };
 
 /* product = left * right, where `left` may have any strides. A group is RV_RUN rows of one vector
@@ -28,6 +30,50 @@ typedef struct {
   int rows, inner, columns;
 } RvProjectArgs;
 RV_DECLARE_KERNEL(rv_project_snippets);
+
+/* Makes points of chosen values of some snippets. A group is RV_RUN snippets. */
+typedef struct {
+  const int16_t *const *snippets;
+  const int16_t *places; /* [size]: in a snippet; -1 gives 0 */
+  /* [1 + 2 * squeezes][size]: a mean, which is subtracted. Then each pair of vectors adds the
+   * second as many times as the point's product with the first. */
+  const float *terms;
+  float *points; /* [rows][size] */
+  int rows, size, squeezes;
+  float scale;
+} RvPickArgs;
+RV_DECLARE_KERNEL(rv_pick_points);
+
+/* Subtracts their mean from some points. A group is a vector of their coordinates. */
+typedef struct {
+  float *points;
+  int rows, size;
+} RvCentreArgs;
+RV_DECLARE_KERNEL(rv_centre_points);
+
+/* A cluster as the snippets of one section see it. */
+typedef struct {
+  int32_t cluster;
+  float log_prior;
+  float pull;               /* the log-likelihood that a snippet gains by being in the mean */
+  int8_t from[RV_MAX_SPAN]; /* where each of the section's sites stands in the cluster's, or -1 */
+} RvClaimant;
+
+typedef struct {
+  const RvClaimant *claimants;
+  const float *spreads; /* [cluster][RV_CLAIM_COLUMNS][RV_FEATURE_COMPONENTS][span] */
+  /* [feature][column][claimant], times `scale`; and in one more row, each column's product with its
+   * mean. */
+  float *matrix;
+  const float *products; /* of `rows` snippets with that */
+  int32_t *clusters;     /* [row]: the one that it has, and then the likeliest */
+  int count, span, rows;
+  float scale;
+} RvClaimArgs;
+/* Fills `matrix`. A group is a claimant. */
+RV_DECLARE_KERNEL(rv_lay_out_claims);
+/* Updates `clusters`. A group is RV_MAX_WIDTH rows. */
+RV_DECLARE_KERNEL(rv_settle_claims);
 
 /* A bipartite graph of points and landmarks, which are evenly many of the points. Both pitches are
  * multiples of RV_MAX_WIDTH. */

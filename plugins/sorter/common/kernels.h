@@ -144,6 +144,10 @@ typedef struct {
   int span, components;
   int first_row, end_row; /* where the waves are not 0 */
   float scale;
+  /* Both may be NULL. The template of an event that has one is added to its snippet, and the first
+   * components of the result are also stored apart. */
+  const float *templates; /* [unit][components][span] */
+  int16_t *features;      /* [event][RV_FEATURE_COMPONENTS][span] */
 } RvCutArgs;
 RV_DECLARE_KERNEL(rv_cut);
 

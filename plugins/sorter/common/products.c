@@ -36,39 +36,16 @@ float *rv_multiply(RvDevice *device, const float *left, const float *right, int 
   return multiply(device, lend(device, left, rows, inner), right, rows, inner, columns);
 }
 
-float *rv_multiply_snippets(RvDevice *device, const gint16 *const *snippets, const float *right,
-                            int rows, int inner, int columns) {
-  gsize size = sizeof(float) * rows * columns;
-  float *values = g_malloc(MAX(size, 1));
-  RvProjectArgs args = {rv_lend(device, snippets, sizeof(gpointer) * rows, RV_LEND_IN),
-                        lend(device, right, inner, columns),
-                        rv_lend(device, values, size, RV_LEND_OUT),
-                        rows,
-                        inner,
-                        columns};
-  rv_launch(device, &rv_project_snippets, RV_GROUPS(rows, RV_RUN), &args);
-  rv_device_sync(device, NULL);
-  return values;
-}
-
 float *rv_gram(RvDevice *device, const float *points, int count, int dimensions) {
   return find_gram(device, lend(device, points, count, dimensions), count, dimensions);
 }
 
-static void centre(float *points, int count, int features) {
-  float sum[RV_MAX_FEATURES] = {0};
-  for (gsize i = 0; i < (gsize)count; i++)
-    rv_add_scaled(sum, points + i * features, 1, features);
-  for (gsize i = 0; i < (gsize)count; i++)
-    rv_add_scaled(points + i * features, sum, -1.0F / (float)count, features);
-}
-
-float *rv_principal_components(RvDevice *device, float *points, int count, int features, int kept) {
+float *rv_principal_components(RvDevice *device, RvBuffer *points, int count, int features,
+                               int kept) {
   g_return_val_if_fail(features <= RV_MAX_FEATURES && kept <= RV_MAX_AXES, NULL);
-  centre(points, count, features);
-  g_autoptr(RvBuffer) centred =
-      rv_buffer_new_borrowed(device, points, sizeof(float) * count * features);
-  g_autofree float *gram = find_gram(device, centred->data, count, features);
+  rv_launch(device, &rv_centre_points, RV_GROUPS(features, rv_device_get_width(device)),
+            &(RvCentreArgs){points->data, count, features});
+  g_autofree float *gram = find_gram(device, points->data, count, features);
   double moments[RV_MAX_FEATURES * RV_MAX_FEATURES], variances[RV_MAX_FEATURES];
   for (int i = 0; i < features * features; i++)
     moments[i] = gram[i];
@@ -76,5 +53,5 @@ float *rv_principal_components(RvDevice *device, float *points, int count, int f
   float axes[RV_MAX_FEATURES * RV_MAX_AXES] = {0};
   for (int i = 0; i < found * features; i++)
     axes[i % features * kept + i / features] = (float)moments[i];
-  return multiply(device, centred->data, axes, count, features, kept);
+  return multiply(device, points->data, axes, count, features, kept);
 }

@@ -47,3 +47,33 @@ RV_KERNEL(rv_project_snippets, RvProjectArgs) {
     store_tile(&factors, a->rows - row, a->product + (size_t)row * a->columns + column, a->columns);
   }
 }
+
+RV_KERNEL(rv_pick_points, RvPickArgs) {
+  for (int row = group * RV_RUN; row < RV_MIN((group + 1) * RV_RUN, a->rows); row++) {
+    const int16_t *snippet = a->snippets[row];
+    float *point = a->points + (size_t)row * a->size;
+    RV_FOR_SCATTERED(d, a->size) {
+      point[d] = a->places[d] < 0 ? 0 : (float)snippet[a->places[d]] * a->scale - a->terms[d];
+    }
+    for (int k = 0; k < a->squeezes; k++) {
+      const float *axis = a->terms + (1 + 2 * k) * a->size, *change = axis + a->size;
+      float along = 0;
+      RV_FOR_SUM (d, a->size, along) {
+        along += point[d] * axis[d];
+      }
+      RV_FOR (d, a->size) {
+        point[d] += along * change[d];
+      }
+    }
+  }
+}
+
+RV_KERNEL(rv_centre_points, RvCentreArgs) {
+  const int columns = a->size - group * RV_WIDTH;
+  float *x = a->points + group * RV_WIDTH;
+  rv_vf sum = rv_splat(0);
+  for (int row = 0; row < a->rows; row++)
+    sum += rv_load_first(x + (size_t)row * a->size, columns);
+  for (int row = 0; row < a->rows; row++, x += a->size)
+    rv_store_first(x, rv_load_first(x, columns) - sum / (float)a->rows, columns);
+}

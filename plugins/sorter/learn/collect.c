@@ -12,7 +12,9 @@ typedef struct {
   RvMatcher *matcher;
   GArray *snippets;
   RvHeap *heap;
-  int *seen; /* by source, which is a template or, after those, a section's detections */
+  GPtrArray *features;
+  RvBuffer *shapes; /* as RvCutArgs has its templates */
+  int *seen;        /* by source, which is a template or, after those, a section's detections */
   int chunks, gathered;
   gboolean whole;
   double energies[2]; /* detected, and matched */
@@ -21,7 +23,8 @@ typedef struct {
 typedef struct {
   GArray *snippets;
   gint16 *values;
-  GArray *passed; /* int: the sources of spikes that there was no room for */
+  RvBuffer *features; /* NULL on a CPU, which reads them from the heap */
+  GArray *passed;     /* int: the sources of spikes that there was no room for */
   double energies[2];
 } ChunkSnippets;
 
@@ -107,7 +110,10 @@ static gpointer cut_snippets(RvChunk *chunk, gpointer data) {
   found->passed = g_array_new(FALSE, FALSE, sizeof(int));
   found->snippets = g_array_new(FALSE, FALSE, sizeof(RvSnippet));
   g_autoptr(GArray) chosen = choose_candidates(work, chunk, found);
-  found->values = g_memdup2(rv_chunk_cut(chunk, chosen, RV_SIGNAL_RESIDUAL, RV_BASIS),
+  if (rv_device_get_kind(chunk->device) != RV_DEVICE_CPU && chosen->len > 0)
+    found->features = rv_buffer_new(chunk->device, sizeof(gint16[RV_FEATURE_COMPONENTS]) *
+                                                       chosen->len * work->stream->span);
+  found->values = g_memdup2(rv_chunk_cut_alone(chunk, chosen, work->shapes, found->features),
                             sizeof(gint16) * chosen->len * size);
   for (gsize i = 0; i < chosen->len; i++) {
     RvSnippet snippet = rv_snippet_from_event(chunk, &g_array_index(chosen, RvCandidate, i), NULL);
@@ -128,8 +134,13 @@ static void admit_snippets(gpointer result, gpointer data) {
       continue;
     snippet->turn = (float)work->gathered / (float)work->chunks;
     snippet->values = rv_heap_take(work->heap, sizeof(gint16) * RV_BASIS * work->stream->span);
+    snippet->features = found->features ? (const gint16 *)found->features->data +
+                                              (gsize)i * RV_FEATURE_COMPONENTS * work->stream->span
+                                        : snippet->values;
     g_array_append_vals(work->snippets, snippet, 1);
   }
+  if (found->features)
+    g_ptr_array_add(work->features, found->features);
   for (guint i = 0; i < found->passed->len; i++)
     work->seen[g_array_index(found->passed, int, i)]++;
   work->gathered++;
@@ -137,24 +148,28 @@ static void admit_snippets(gpointer result, gpointer data) {
   work->energies[1] += found->energies[1];
 }
 
-/* Adds each one's own template back, which matching had taken from the signal. */
 static void store_snippets(gpointer result, gpointer data) {
   g_autofree ChunkSnippets *found = result;
   const Collecting *work = data;
   gsize size = (gsize)RV_BASIS * work->stream->span;
   for (guint i = 0; i < found->snippets->len; i++) {
-    RvSnippet *snippet = &g_array_index(found->snippets, RvSnippet, i);
-    if (!snippet->values)
-      continue;
-    memcpy(snippet->values, found->values + i * size, sizeof(gint16) * size);
-    if (snippet->unit >= 0)
-      rv_snippet_add(snippet, work->stream->span,
-                     work->matcher->templates[snippet->unit].mean.shape.values[0], RV_BASIS,
-                     snippet->amplitude);
+    gint16 *place = g_array_index(found->snippets, RvSnippet, i).values;
+    if (place)
+      memcpy(place, found->values + i * size, sizeof(gint16) * size);
   }
   g_array_unref(found->passed);
   g_array_unref(found->snippets);
   g_free(found->values);
+}
+
+static RvBuffer *upload_shapes(const RvStream *stream, const GArray *templates) {
+  gsize span = stream->span, rows = (gsize)templates->len * RV_BASIS;
+  g_autofree float *values = g_new(float, rows *span);
+  for (gsize row = 0; row < rows; row++)
+    memcpy(values + row * span,
+           g_array_index(templates, RvTemplate, row / RV_BASIS).mean.shape.values[row % RV_BASIS],
+           sizeof(float) * span);
+  return rv_buffer_new_copy(stream->job->device, values, sizeof(float) * rows * span);
 }
 
 RvCollection rv_collect_snippets(RvStream *stream, const GArray *templates, gboolean whole,
@@ -163,7 +178,10 @@ RvCollection rv_collect_snippets(RvStream *stream, const GArray *templates, gboo
   g_autoptr(GArray) snippets = g_array_new(FALSE, FALSE, sizeof(RvSnippet));
   g_autofree int *seen = g_new0(int, matcher->count + stream->layout->section_count);
   rv_heap_empty(heap);
-  Collecting work = {stream, .matcher = matcher, snippets, heap, seen, pass.limit, .whole = whole};
+  g_autoptr(RvBuffer) shapes = upload_shapes(stream, templates);
+  GPtrArray *features = g_ptr_array_new_with_free_func((GDestroyNotify)rv_buffer_unref);
+  Collecting work = {stream, .matcher = matcher, snippets,      heap, features, shapes,
+                     seen,   pass.limit,         .whole = whole};
   rv_detector_init(&work.detector, stream, rv_setting(stream->job, RV_SET_THRESHOLD),
                    rv_choice(stream->job, RV_SET_POLARITY) == RV_POLARITY_BOTH);
   pass.visit = cut_snippets, pass.gather = admit_snippets, pass.finish = store_snippets;
@@ -175,7 +193,7 @@ RvCollection rv_collect_snippets(RvStream *stream, const GArray *templates, gboo
     int source = source_of(&work, snippet->unit, snippet->section);
     snippet->weight = MAX(1, (float)seen[source] / (float)source_limit(&work, source));
   }
-  return (RvCollection){ok ? g_steal_pointer(&snippets) : NULL,
+  return (RvCollection){ok ? g_steal_pointer(&snippets) : NULL, features,
                         MAX(work.gathered, 1) * RV_CORE / stream->rate,
                         work.energies[0] / MAX(work.energies[0] + work.energies[1], 1)};
 }

@@ -6,9 +6,10 @@
 #include "sorter/learn/heap.h"
 
 typedef struct {
-  GArray *snippets;   /* RvSnippet */
-  double seconds;     /* that they were taken from */
-  double unexplained; /* the share of the clear spikes' energy that no template matched */
+  GArray *snippets;    /* RvSnippet */
+  GPtrArray *features; /* RvBuffer: where their features are, on a GPU */
+  double seconds;      /* that they were taken from */
+  double unexplained;  /* the share of the clear spikes' energy that no template matched */
 } RvCollection;
 
 /* A `whole` snippet keeps the smaller spikes that lie on top of it. `pass` says which chunks to

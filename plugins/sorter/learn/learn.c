@@ -104,7 +104,8 @@ static GArray *make_templates(Round *round) {
 static GArray *learn_templates(Round *round, RvKey key, gboolean last) {
   const RvStream *stream = round->stream;
   GArray *snippets = round->collection.snippets;
-  g_autoptr(GPtrArray) clusters = round->clusters = rv_cluster_snippets(stream, snippets, key);
+  g_autoptr(GPtrArray) clusters = round->clusters =
+      rv_cluster_snippets(stream, stream->job->device, snippets, key);
   rv_refine_clusters(stream, snippets, clusters);
   if (stream->drift)
     rv_parallel_for(stream->job->device, (int)snippets->len, restore_drift, round);
@@ -125,6 +126,7 @@ GVariant *rv_learn(RvStream *stream, GError **error) {
     g_autoptr(GArray) known = g_steal_pointer(&templates);
     Round round = {stream, known, rv_collect_snippets(stream, known, !last, pass, heap, error)};
     g_autoptr(GArray) snippets = round.collection.snippets;
+    g_autoptr(GPtrArray) features = round.collection.features;
     if (!snippets)
       return NULL;
     templates = learn_templates(&round, rv_key_split(key, number + repeats), last);

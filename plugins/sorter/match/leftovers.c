@@ -139,7 +139,8 @@ static void add_templates(const RvLeftovers *leftovers, GArray *templates) {
     for (guint i = 0; i < leftovers->kept[section]->len; i++)
       g_array_append_val(snippets, ((Leftover *)leftovers->kept[section]->pdata[i])->snippet);
   g_autoptr(GPtrArray) clusters =
-      rv_cluster_snippets(stream, snippets, rv_key_from_seed(rv_job_seed(stream->job)));
+      rv_cluster_snippets(stream, rv_device_get_cpu(stream->job->device), snippets,
+                          rv_key_from_seed(rv_job_seed(stream->job)));
   rv_merge_clusters(stream, clusters, FALSE);
   g_autoptr(GPtrArray) kept = g_ptr_array_new();
   for (guint i = 0; i < clusters->len; i++) {

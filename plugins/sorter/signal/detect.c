@@ -106,12 +106,12 @@ static void *lend_results(RvChunk *chunk, GByteArray *results, gsize size) {
   return rv_lend(chunk->device, g_byte_array_set_size(results, size)->data, size, RV_LEND_OUT);
 }
 
-static RvCutArgs launch_cut(RvChunk *chunk, const GArray *events, RvSignal signal, int components) {
+static RvCutArgs plan_cut(RvChunk *chunk, const GArray *events, RvSignal signal, int components) {
   const RvStream *stream = chunk->stream;
   gboolean white = signal != RV_SIGNAL_FILTERED;
   /* The typical spike, which is the first component, has next to nothing away from its peak. */
   gboolean narrow = components == 1;
-  RvCutArgs args = {
+  return (RvCutArgs){
       .signal = (white ? chunk->white : chunk->filtered)->data,
       .events = rv_lend(chunk->device, events->data, sizeof(RvCandidate) * events->len, RV_LEND_IN),
       .offsets = (white ? stream->white_offsets : stream->filtered_offsets)->data,
@@ -124,14 +124,24 @@ static RvCutArgs launch_cut(RvChunk *chunk, const GArray *events, RvSignal signa
       .end_row = narrow ? RV_BEFORE - RV_SCREEN_CENTRE + RV_SCREEN_TAPS + RV_RUN : RV_CUT_ROWS,
       .scale = white ? RV_SNIPPET_SCALE : RV_SNIPPET_SCALE / stream->calibration->noise,
   };
+}
+
+static const gint16 *cut(RvChunk *chunk, const GArray *events, RvCutArgs args) {
   rv_launch(chunk->device, &rv_cut, (int)events->len, &args);
-  return args;
+  rv_device_sync(chunk->device, NULL);
+  return (const gint16 *)chunk->snippets->data;
 }
 
 const gint16 *rv_chunk_cut(RvChunk *chunk, const GArray *events, RvSignal signal, int components) {
-  launch_cut(chunk, events, signal, components);
-  rv_device_sync(chunk->device, NULL);
-  return (const gint16 *)chunk->snippets->data;
+  return cut(chunk, events, plan_cut(chunk, events, signal, components));
+}
+
+const gint16 *rv_chunk_cut_alone(RvChunk *chunk, const GArray *events, const RvBuffer *templates,
+                                 RvBuffer *features) {
+  RvCutArgs args = plan_cut(chunk, events, RV_SIGNAL_RESIDUAL, RV_BASIS);
+  args.templates = templates->data;
+  args.features = features ? features->data : NULL;
+  return cut(chunk, events, args);
 }
 
 void rv_chunk_paste(RvChunk *chunk, const GArray *events, const gint16 *snippets) {
@@ -149,12 +159,13 @@ void rv_chunk_paste(RvChunk *chunk, const GArray *events, const gint16 *snippets
 }
 
 const float *rv_chunk_locate(RvChunk *chunk, const GArray *events, gboolean monopole) {
-  RvCutArgs cut = launch_cut(chunk, events, RV_SIGNAL_FILTERED, 1);
-  RvLocateArgs args = {cut.snippets,
-                       cut.events,
+  RvCutArgs sizes = plan_cut(chunk, events, RV_SIGNAL_FILTERED, 1);
+  rv_launch(chunk->device, &rv_cut, (int)events->len, &sizes);
+  RvLocateArgs args = {sizes.snippets,
+                       sizes.events,
                        chunk->stream->sites->data,
                        lend_results(chunk, chunk->positions, sizeof(float[2]) * events->len),
-                       cut.span,
+                       sizes.span,
                        monopole ? MONOPOLE_STEPS : 0};
   rv_launch(chunk->device, &rv_locate, (int)events->len, &args);
   rv_device_sync(chunk->device, NULL);

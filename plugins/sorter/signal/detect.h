@@ -22,6 +22,10 @@ GArray *rv_detect(const RvDetector *detector, RvChunk *chunk);
 /* The first components of events on the sites of their sections, as [event][component][span].
  * Valid until the next call. */
 const gint16 *rv_chunk_cut(RvChunk *chunk, const GArray *events, RvSignal signal, int components);
+/* The same for whole spikes, each with only the others taken away. RvCutArgs describes the buffers,
+ * of which the second may be NULL. */
+const gint16 *rv_chunk_cut_alone(RvChunk *chunk, const GArray *events, const RvBuffer *templates,
+                                 RvBuffer *features);
 /* Writes whole snippets over the white signal, at the events' rows. */
 void rv_chunk_paste(RvChunk *chunk, const GArray *events, const gint16 *snippets);
 /* Where events came from, as [event][x, y]. Valid until the next call. */

@@ -37,12 +37,23 @@ RV_DEVICE Run multiply_few(const RvFactors *f) {
   return run;
 }
 
+RV_DEVICE void store_component(const RvCutArgs *a, size_t number, RvCandidate event, int component,
+                               int channel, rv_vf value) {
+  const int at = component * a->span + channel, size = a->components * a->span;
+  if (a->templates && event.unit >= 0)
+    value += rv_load(a->templates + (size_t)event.unit * size + at) * event.amplitude;
+  rv_vf half = rv_select(value < 0.0F, rv_splat(-0.5F), rv_splat(0.5F));
+  rv_vi rounded = rv_to_int(clamp(value * a->scale + half, rv_splat(32767)));
+  rv_store_short(a->snippets + number * size + at, rounded);
+  if (a->features && component < RV_FEATURE_COMPONENTS)
+    rv_store_short(a->features + number * RV_FEATURE_COMPONENTS * a->span + at, rounded);
+}
+
 RV_KERNEL(rv_cut, RvCutArgs) {
   RV_SHARED float rows[RV_CUT_ROWS * RV_WIDTH];
   RvCandidate event = a->events[group];
   const float *x = a->signal + (event.tick / RV_TICKS - RV_BEFORE - 3) * RV_WIDTH;
   const float *waves = a->waves + event.tick % RV_TICKS * RV_CUT_ROWS + a->first_row;
-  int16_t *snippet = a->snippets + (size_t)group * a->components * a->span;
 
   for (int channel = 0; channel < a->span; channel += RV_WIDTH) {
     rv_vi offsets = rv_load_int(a->offsets + event.section * a->span + channel);
@@ -58,10 +69,8 @@ RV_KERNEL(rv_cut, RvCutArgs) {
                            .inner = a->end_row - a->first_row};
       Run run = a->components > FEW_COMPONENTS ? run_product(&factors) : multiply_few(&factors);
       EACH_OF_RUN(c) {
-        rv_vf half = rv_select(run.row[c] < 0.0F, rv_splat(-0.5F), rv_splat(0.5F));
         if (first + c < a->components)
-          rv_store_short(snippet + (first + c) * a->span + channel,
-                         rv_to_int(clamp(run.row[c] * a->scale + half, rv_splat(32767))));
+          store_component(a, group, event, first + c, channel, run.row[c]);
       }
     }
   }
