@@ -134,6 +134,7 @@ typedef struct {
   gboolean overwrite;  /* whether outputs may replace existing ones */
   RvListener listener;
   JsonObject *stage_seconds;
+  gint64 began; /* by g_get_monotonic_time() */
 } RvJob;
 
 /* The table of the one option "--seed". */
@@ -158,7 +159,7 @@ void rv_job_progress(RvJob *job, const char *stage, double fraction);
 void rv_job_note(RvJob *job, const char *format, ...) G_GNUC_PRINTF(2, 3);
 gboolean rv_job_is_cancelled(const RvJob *job);
 
-/* Waits for the device. FALSE if it has failed or the job was cancelled. */
+/* Waits for the device. FALSE if it has failed, LAPACK was missed, or the job was cancelled. */
 gboolean rv_job_check(RvJob *job, GError **error);
 /* Runs tasks as rv_parallel_for() does, but starts no more once one has failed or the job has been
  * cancelled. Then it checks the job. */

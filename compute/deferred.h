@@ -13,10 +13,12 @@ RV_BEGIN_PUBLIC
 /* A path from the folder of libranvier's own file, so that an installation can be moved. */
 char *rv_path_beside_library(const char *relative);
 
-/* A symbol's address, which it also leaves in `kept`. It ends the program if there is none. */
+/* This must have succeeded before any of the library's symbols is used. */
+gboolean rv_deferred_load(const char *library, GError **error);
+/* Sets the error of a library that cannot be loaded, and gives FALSE. */
+gboolean rv_deferred_fail(GError **error, const char *library, const char *cause);
+/* A symbol's address, which it also leaves in `kept`. */
 gpointer rv_deferred_find(const char *library, const char *symbol, gpointer *kept);
-/* Ends the program, as running out of memory does. */
-G_NORETURN void rv_deferred_give_up(const char *library, const char *cause);
 
 /* Stands for a function or variable that has been declared. tools/defer.py defines each so. */
 #define RV_DEFERRED(library, symbol)                                                               \

@@ -21,6 +21,7 @@ void dposv_(const char *triangle, const int *n, const int *count, double *a, con
 typedef struct {
   __typeof__(&dsyevr_) find_eigenvectors;
   __typeof__(&dposv_) solve;
+  GError *failure; /* in place of those */
 } Lapack;
 
 /* OpenBLAS's threads would compete with ours, and make results depend on the number of cores. It
@@ -28,23 +29,44 @@ typedef struct {
  */
 static gpointer load_lapack(gpointer unused) {
   static Lapack lapack;
-  if (rv_host_free_addresses() < LAPACK_ADDRESSES)
-    rv_deferred_give_up("lapack", "it needs 180 MB of addresses, and ulimit leaves less");
+  if (rv_host_free_addresses() < LAPACK_ADDRESSES) {
+    rv_deferred_fail(&lapack.failure, "lapack",
+                     "it needs 180 MB of addresses, and ulimit leaves less");
+    return &lapack;
+  }
   cpu_set_t granted, one = {0};
   CPU_SET(sched_getcpu(), &one);
   gboolean narrowed = sched_getaffinity(0, sizeof granted, &granted) == 0 &&
                       sched_setaffinity(0, sizeof one, &one) == 0;
-  lapack = (Lapack){&RV_DEFERRED(lapack, dsyevr_), &RV_DEFERRED(lapack, dposv_)};
+  if (rv_deferred_load("lapack", &lapack.failure))
+    lapack = (Lapack){&RV_DEFERRED(lapack, dsyevr_), &RV_DEFERRED(lapack, dposv_)};
   if (narrowed)
     sched_setaffinity(0, sizeof granted, &granted);
   int size = 1, info = 0;
-  lapack.solve("L", &size, &size, &(double){1}, &size, &(double){1}, &size, &info, 1);
+  if (!lapack.failure)
+    lapack.solve("L", &size, &size, &(double){1}, &size, &(double){1}, &size, &info, 1);
   return &lapack;
 }
 
 static GOnce loading = G_ONCE_INIT;
 
-static const Lapack *get_lapack(void) { return g_once(&loading, load_lapack, NULL); }
+static _Atomic gint64 last_missed = -1;
+
+/* NULL if it cannot be loaded. */
+static const Lapack *get_lapack(void) {
+  const Lapack *lapack = g_once(&loading, load_lapack, NULL);
+  if (!lapack->failure)
+    return lapack;
+  last_missed = g_get_monotonic_time();
+  return NULL;
+}
+
+gboolean rv_linalg_check(gint64 since, GError **error) {
+  if (last_missed < since)
+    return TRUE;
+  g_propagate_error(error, g_error_copy(((const Lapack *)loading.retval)->failure));
+  return FALSE;
+}
 
 gsize rv_linalg_count_unloaded_bytes(void) {
   return g_atomic_int_get(&loading.status) == G_ONCE_STATUS_READY ? 0 : LAPACK_ADDRESSES;
@@ -52,8 +74,8 @@ gsize rv_linalg_count_unloaded_bytes(void) {
 
 /* Only the first `wanted` rows and eigenvalues are found. */
 static gboolean find_eigenvectors(int n, double *matrix, int wanted, double *eigenvalues) {
-  if (wanted == 0)
-    return TRUE;
+  if (wanted == 0 || !get_lapack())
+    return wanted == 0;
   int work_size = 26 * n, index_size = 10 * n, first = 1, found = 0, info = 0;
   double zero = 0, tolerance = 0; /* finer than floats, at half the cost of the finest */
   for (gsize i = 0; i < (gsize)n; i++)
@@ -86,8 +108,9 @@ int rv_principal_axes(int n, double *moments, int wanted, double *variances) {
 }
 
 gboolean rv_solve_positive(int n, double *matrix, int count, double *vectors) {
+  if (n == 0 || !get_lapack())
+    return n == 0;
   int info = 0;
-  if (n > 0)
-    get_lapack()->solve("L", &n, &count, matrix, &n, vectors, &n, &info, 1);
+  get_lapack()->solve("L", &n, &count, matrix, &n, vectors, &n, &info, 1);
   return info == 0;
 }

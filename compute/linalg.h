@@ -7,9 +7,11 @@
 
 RV_BEGIN_PUBLIC
 
-/* How much LAPACK will take at its first use, which ends the program if a limit on addresses leaves
- * less; 0 after that use. */
+/* How many addresses LAPACK will take at its first use; 0 after that use. */
 gsize rv_linalg_count_unloaded_bytes(void);
+/* Without LAPACK, the functions below solve nothing. This fails if that has happened since a time
+ * of g_get_monotonic_time(), and so then does rv_job_check(). */
+gboolean rv_linalg_check(gint64 since, GError **error);
 
 /* Replaces a symmetric n x n matrix by its eigenvectors, one per row, largest eigenvalue first. */
 gboolean rv_symmetric_eigen(int n, double *matrix, double *eigenvalues);

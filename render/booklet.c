@@ -79,7 +79,9 @@ void rv_sheet_add_plot(RvSheet *sheet, RvRect box, const char *title, RvPlot *pl
   g_array_append_vals(sheet->plots, &(Placed){box, rv_plot_ref(plot)}, 1);
 }
 
-RvBooklet *rv_booklet_new(const char *path, const char *title) {
+RvBooklet *rv_booklet_new(const char *path, const char *title, GError **error) {
+  if (!rv_deferred_load("cairo", error))
+    return NULL;
   const double points_per_mm = PIXELS_PER_MM / PIXELS_PER_POINT;
   g_autofree char *valid = g_utf8_make_valid(title, -1);
   RvBooklet *booklet = g_new0(RvBooklet, 1);

@@ -25,7 +25,7 @@ void rv_sheet_add_plot(RvSheet *sheet, RvRect box, const char *title, RvPlot *pl
 /* One thread at a time. */
 typedef struct RvBooklet RvBooklet;
 
-RvBooklet *rv_booklet_new(const char *path, const char *title);
+RvBooklet *rv_booklet_new(const char *path, const char *title, GError **error);
 void rv_booklet_free(RvBooklet *booklet);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RvBooklet, rv_booklet_free)
 

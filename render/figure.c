@@ -50,6 +50,8 @@ static RvPage complete(RvPage page, int panels) {
 }
 
 RvFigure *rv_figure_new(RvDevice *device, RvPage page, int panels, GError **error) {
+  if (!rv_deferred_load("cairo", error))
+    return NULL;
   page = complete(page, panels);
   const int rows = RV_GROUPS(panels, page.columns);
   const double width = round(page.width_mm / MM_PER_INCH * page.dpi),

@@ -2,6 +2,7 @@
 
 #include "api/plugin.h"
 #include "app/host.h"
+#include "compute/deferred.h"
 #include "ui/dialogs.h"
 #include "ui/graphics.h"
 #include "ui/window.h"
@@ -110,7 +111,8 @@ static int on_command_line(GtkApplication *application, GApplicationCommandLine 
                            GStrv problems) {
   g_autoptr(GError) error = NULL;
   GVariantDict *options = g_application_command_line_get_options_dict(line);
-  g_autoptr(RvDevice) device = make_device(options, &error);
+  g_autoptr(RvDevice) device =
+      rv_deferred_load("cairo", &error) ? make_device(options, &error) : NULL;
   if (!device) {
     g_application_command_line_printerr(line, "ranvier: %s\n", error->message);
     return g_error_matches(error, RV_ERROR, RV_ERROR_USAGE) ? 2 : 1;

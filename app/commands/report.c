@@ -152,8 +152,8 @@ static gboolean run(RvJob *job, RvCall *call, GError **error) {
   g_autoptr(GPtrArray) views = rv_list_views(rv_document_get_parts(document));
   g_autoptr(GArray) columns = rv_sorting_list_columns(document->sorting);
   const RvReport report = {title, document, responses->len ? responses->str : NULL, views, columns};
-  g_autoptr(RvBooklet) booklet = rv_booklet_new(rv_output_get_path(output), title);
-  if (!print_pages(job, &report, units, booklet, error))
+  g_autoptr(RvBooklet) booklet = rv_booklet_new(rv_output_get_path(output), title, error);
+  if (!booklet || !print_pages(job, &report, units, booklet, error))
     return FALSE;
   if (!rv_booklet_finish(booklet, error)) {
     g_prefix_error(error, "%s: ", call->output);

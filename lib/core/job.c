@@ -1,5 +1,7 @@
 #include "api/job.h"
 
+#include "compute/linalg.h"
+
 const RvParam rv_seed_params[] = {
     {.name = "--seed",
      .label = "Seed",
@@ -15,6 +17,7 @@ RvJob *rv_job_new(RvDevice *device, const RvSettings *settings) {
   job->settings = settings ? rv_settings_copy(settings) : rv_settings_new();
   job->cancellable = g_cancellable_new();
   job->stage_seconds = json_object_new();
+  job->began = g_get_monotonic_time();
   return job;
 }
 
@@ -66,7 +69,7 @@ gboolean rv_job_is_cancelled(const RvJob *job) {
 }
 
 gboolean rv_job_check(RvJob *job, GError **error) {
-  return rv_device_sync(job->device, error) &&
+  return rv_device_sync(job->device, error) && rv_linalg_check(job->began, error) &&
          !g_cancellable_set_error_if_cancelled(job->cancellable, error);
 }
 

@@ -17,10 +17,12 @@ void rv_h5_hush(void);
 /* Sets the error to the path, `what` and HDF5's own reason, and gives FALSE. */
 gboolean rv_h5_fail(GError **error, const char *path, const char *what);
 
-/* Fails unless HDF5 may be called from several threads. `path` is for the message. */
+/* Fails unless HDF5 loads, and may be called from several threads. `path` is for the message.
+ * Opening and creating a file check this, and nothing else may be called if it fails. */
 gboolean rv_h5_check_library(const char *path, GError **error);
 RvH5 rv_h5_open(const char *path, GError **error);
-/* Whether a file is HDF5 and has this object, or this attribute on its root. */
+/* Whether a file is HDF5 and has this object, or this attribute on its root. Without a library to
+ * look with it is taken to, so that opening it says what is wrong. */
 gboolean rv_h5_file_has(const char *path, const char *name);
 /* The files at or under `path` with the suffix `own`, and the .h5 files that have `mark`. */
 GPtrArray *rv_h5_find_files(const char *path, const char *own, const char *mark);

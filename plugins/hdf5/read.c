@@ -32,6 +32,8 @@ gboolean rv_h5_fail(GError **error, const char *path, const char *what) {
 }
 
 gboolean rv_h5_check_library(const char *path, GError **error) {
+  if (!rv_deferred_load("hdf5", error))
+    return FALSE;
   hbool_t safe = FALSE;
   H5is_library_threadsafe(&safe);
   return safe || rv_fail(error,
@@ -72,6 +74,8 @@ static gboolean has_signature(const char *path) {
 gboolean rv_h5_file_has(const char *path, const char *name) {
   if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || !has_signature(path))
     return FALSE;
+  if (!rv_h5_check_library(path, NULL))
+    return TRUE;
   g_auto(RvH5) file = rv_h5_open(path, NULL);
   return rv_h5_has(file, name) || H5Aexists(file, name) > 0;
 }

@@ -1,4 +1,5 @@
 /* Systems that are not like a developer's. This program stands in for a few of their functions. */
+#include "app/commands/commands.h"
 #include "compute/deferred.h"
 #include "tests/support/support.h"
 
@@ -35,6 +36,13 @@ STAND_IN gpointer rv_deferred_find(const char *library, const char *symbol, gpoi
   typeof(rv_deferred_find) *find = dlsym(RTLD_NEXT, __func__);
   return g_str_equal(symbol, "H5is_library_threadsafe") ? deny_thread_safety
                                                         : find(library, symbol, kept);
+}
+
+static const char *missing_library;
+
+STAND_IN void *dlopen(const char *file, int mode) {
+  typeof(dlopen) *load = dlsym(RTLD_NEXT, __func__);
+  return load(missing_library && file && strstr(file, missing_library) ? "/absent.so" : file, mode);
 }
 
 static void test_no_rename_over_folders(void) {
@@ -75,6 +83,51 @@ static void test_hdf5_without_threads(void) {
   g_autoptr(GError) error = NULL;
   g_assert_false(rv_export(job, document, NULL, path, &error));
   assert_contains(error->message, "not thread-safe");
+}
+
+typedef struct {
+  const char *library, *command, *input, *output;
+} Need;
+
+static const Need needs[] = {
+    {"hdf5", "info", "tests/network-files/format-1.h5"},
+    {"hdf5", "export", "tests/units/version-1/result", "units.nwb"},
+    {"matio", "info", NULL},
+    {"cairo", "figure", "tests/units/version-1/result", "figure.svg"},
+    {"cairo", "report", "tests/units/version-1/result", "report.pdf"},
+    {"zip", "synthesize", RV_DEMO_PATH, "recording"},
+    {"lapack", "sort", RV_DEMO_PATH, "sorted"},
+};
+
+static char *find_input(const Need *need) {
+  if (!need->input)
+    return test_write("map.mat", "MATLAB", -1);
+  return g_str_equal(need->input, RV_DEMO_PATH) ? g_strdup(need->input) : test_source(need->input);
+}
+
+/* It runs in a process of its own, which has not loaded the library. */
+static void test_missing_library(gconstpointer data) {
+  if (!g_test_subprocess()) {
+    g_test_trap_subprocess(NULL, 0, G_TEST_SUBPROCESS_INHERIT_STDERR);
+    g_test_trap_assert_passed();
+    return;
+  }
+  const Need *need = data;
+  g_autoptr(RvJob) job = test_job_new(1, NULL);
+  g_autofree char *input = find_input(need),
+                  *output = need->output ? test_scratch(need->output) : NULL;
+  g_autoptr(GPtrArray) inputs = g_ptr_array_new_with_free_func((GDestroyNotify)rv_document_unref);
+  g_autoptr(JsonObject) report = json_object_new();
+  g_autoptr(GString) summary = g_string_new(NULL);
+  g_autoptr(GError) error = NULL;
+  missing_library = need->library;
+  g_assert_false(rv_command_run(rv_registry_find(RV_KIND_COMMAND, need->command), job,
+                                (const char *[]){input, NULL},
+                                &(RvCall){inputs, output, report, summary}, &error));
+  assert_contains(error->message, "cannot load its library");
+  g_assert_false(output && g_file_test(output, G_FILE_TEST_EXISTS));
+  g_autoptr(RvJob) later = test_job_new(1, NULL);
+  g_assert_true(rv_job_check(later, NULL));
 }
 
 /* qemu-user accepts a limit and keeps none. */
@@ -156,6 +209,10 @@ int main(int argc, char **argv) {
   g_test_add_func("/systems/no-rename-over-folders", test_no_rename_over_folders);
   g_test_add_func("/systems/no-locks", test_no_locks);
   g_test_add_func("/systems/hdf5-without-threads", test_hdf5_without_threads);
+  for (const Need *need = needs; need < needs + G_N_ELEMENTS(needs); need++) {
+    g_autofree char *path = g_strdup_printf("/systems/%s-without-%s", need->command, need->library);
+    g_test_add_data_func(path, need, test_missing_library);
+  }
   g_test_add_func("/systems/limited-addresses", test_limited_addresses);
   g_test_add_func("/systems/sort-under-tight-limit", test_sort_under_tight_limit);
   g_test_add_func("/systems/damaged-program-cache", test_damaged_program_cache);

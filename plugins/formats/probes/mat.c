@@ -130,7 +130,7 @@ static gboolean is_whole(const char *bytes, gsize size) {
 
 gboolean rv_probe_read_mat(RvJob *job, RvProbe *probe, GError **error) {
   g_auto(RvInput) input = {0};
-  if (!rv_input_open(&input, probe->path, error))
+  if (!rv_deferred_load("matio", error) || !rv_input_open(&input, probe->path, error))
     return FALSE;
   if (input.size > MAX_FILE_SIZE)
     return rv_fail(error, "%s: too large to be a Kilosort map", probe->path);

@@ -14,6 +14,8 @@ struct RvNpz {
 };
 
 static RvNpz *open_archive(const char *path, int flags, GError **error) {
+  if (!rv_deferred_load("zip", error))
+    return NULL;
   int code = 0;
   zip_t *zip = zip_open(path, flags, &code);
   if (!zip) {
