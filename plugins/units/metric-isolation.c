@@ -35,7 +35,7 @@ typedef struct {
   RvJob *job;
   const RvSorting *sorting;
   const RvUnit *const *units;
-  GPtrArray *neighbours; /* [measured unit] of GPtrArray of Cloud */
+  GPtrArray *neighbours; /* [measured unit] of GPtrArray of RvUnit */
   Cloud *clouds;         /* [unit of the sorting] */
   int row_count;
   RvBuffer *rows;
@@ -47,28 +47,14 @@ static Cloud *get_cloud(const Survey *survey, const RvUnit *unit) {
   return &survey->clouds[rv_sorting_find_index(survey->sorting, unit->id)];
 }
 
-static const Cloud *need_cloud(Survey *survey, const RvUnit *unit) {
+static void need_cloud(gpointer unit, gpointer data) {
+  Survey *survey = data;
   Cloud *cloud = get_cloud(survey, unit);
-  if (!cloud->unit) {
-    *cloud = (Cloud){unit, rv_unit_get_feature_channels(unit, survey->sorting->spikes),
-                     survey->row_count, (int)MIN(unit->count, SAMPLED_SPIKES)};
-    survey->row_count += cloud->channels.count * survey->sorting->spikes->feature_components;
-  }
-  return cloud;
-}
-
-/* The clouds of the other units that are strongest on one of a unit's channels. */
-static GPtrArray *need_neighbours(Survey *survey, const RvBuckets *peaks, const RvUnit *unit) {
-  const RvFeatureChannels *own = &need_cloud(survey, unit)->channels;
-  GPtrArray *neighbours = g_ptr_array_new();
-  for (int c = 0; c < own->count; c++)
-    for (guint32 n = peaks->starts[own->channels[c]]; n < peaks->starts[own->channels[c] + 1];
-         n++) {
-      const RvUnit *other = rv_sorting_get_unit(survey->sorting, peaks->members[n]);
-      if (other->id != unit->id)
-        g_ptr_array_add(neighbours, (gpointer)need_cloud(survey, other));
-    }
-  return neighbours;
+  if (cloud->unit)
+    return;
+  *cloud = (Cloud){unit, rv_unit_get_feature_channels(unit, survey->sorting->spikes),
+                   survey->row_count, (int)MIN(((const RvUnit *)unit)->count, SAMPLED_SPIKES)};
+  survey->row_count += cloud->channels.count * survey->sorting->spikes->feature_components;
 }
 
 /* The same part of every sample lies in one stretch of the features, which is then read once. */
@@ -130,7 +116,7 @@ static GArray *find_distances(const Survey *survey, const Cloud *own, const GPtr
   gsize sets = neighbours->len, size = (gsize)own->channels.count * components;
   g_autofree gint32 *table = g_new(gint32, sets + sets * size); /* the counts, then the sources */
   for (gsize i = 0; i < sets; i++) {
-    const Cloud *other = neighbours->pdata[i];
+    const Cloud *other = get_cloud(survey, neighbours->pdata[i]);
     table[i] = other->count;
     find_sources(own, other, components, table + sets + i * size);
   }
@@ -189,16 +175,14 @@ static gboolean measure(RvJob *job, const RvSorting *sorting, const RvUnit *cons
                         double *values, GError **error) {
   if (!sorting->spikes->features)
     return TRUE;
-  g_autoptr(GPtrArray) neighbours =
-      g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+  g_autoptr(GPtrArray) neighbours = rv_sorting_list_near(sorting, units, count);
   g_autofree Cloud *clouds = g_new0(Cloud, sorting->units->len);
   Survey survey = {job, sorting, units, neighbours, clouds};
   survey.values = values;
-  g_autofree const RvWaveform **waveforms = rv_sorting_list_waveforms(sorting);
-  g_auto(RvBuckets) peaks =
-      rv_waveforms_by_channel(sorting->spikes, waveforms, (int)sorting->units->len);
-  for (int i = 0; i < count; i++)
-    g_ptr_array_add(neighbours, need_neighbours(&survey, &peaks, units[i]));
+  for (int i = 0; i < count; i++) {
+    need_cloud((gpointer)units[i], &survey);
+    g_ptr_array_foreach(neighbours->pdata[i], need_cloud, &survey);
+  }
   g_autoptr(RvBuffer) rows = survey.rows =
       rv_buffer_new(job->device, (gsize)survey.row_count * ISOLATION_ROW * sizeof(float));
   if (!rv_job_check(job, error))

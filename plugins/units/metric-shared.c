@@ -3,7 +3,7 @@
 
 /* Memory is asked early for the spikes around one that is to come. */
 #define AHEAD 16
-#define AROUND 4
+#define LINE_TIMES 8 /* in a line of the cache */
 
 enum { SHARE, PARTNER, SYNC_2, SYNC_4, SYNC_8, COLUMN_COUNT };
 
@@ -64,19 +64,22 @@ static int pair_spike(const Vicinity *vicinity, gint64 spike, gint64 reach) {
   return together;
 }
 
-static void prefetch(const RvSpikes *spikes, gint64 spike) {
-  __builtin_prefetch(spikes->times + spike);
-  __builtin_prefetch(spikes->templates + spike);
+/* Unless it is inlined, GCC drops the call as having no effect. */
+G_ALWAYS_INLINE static inline void prefetch(const RvSpikes *spikes, gint64 middle, gint64 around) {
+  const gint64 first = MAX(middle - around, 0), last = MIN(middle + around, spikes->count - 1);
+  for (gint64 spike = first; spike < last + LINE_TIMES; spike += LINE_TIMES) {
+    __builtin_prefetch(spikes->times + MIN(spike, last));
+    __builtin_prefetch(spikes->templates + MIN(spike, last));
+  }
 }
 
 static void pair_spikes(const Vicinity *vicinity, const RvUnit *unit, double *values) {
   const RvSpikes *spikes = vicinity->spikes;
   const gint64 reach = (gint64)(RV_SAME_SPIKE_SECONDS * spikes->rate);
+  const gint64 around = MIN(2 * reach * spikes->count / (spikes->samples + 1) + 4, 64);
   guint32 synchronous[3] = {0};
   for (guint32 n = 0; n < unit->count; n++) {
-    const guint32 coming = unit->spikes[MIN(n + AHEAD, unit->count - 1)];
-    prefetch(spikes, MAX(coming, AROUND) - AROUND);
-    prefetch(spikes, MIN(coming + AROUND, spikes->count - 1));
+    prefetch(spikes, unit->spikes[MIN(n + AHEAD, unit->count - 1)], around);
     int together = pair_spike(vicinity, unit->spikes[n], reach);
     if (n == 0 || spikes->times[unit->spikes[n]] != spikes->times[unit->spikes[n - 1]])
       for (int k = 0; k < 3; k++)
@@ -89,6 +92,7 @@ static void pair_spikes(const Vicinity *vicinity, const RvUnit *unit, double *va
 typedef struct {
   const RvSorting *sorting;
   const RvUnit *const *units;
+  const GPtrArray *near; /* [unit] */
   double *values;
 } Batch;
 
@@ -97,7 +101,7 @@ static void measure_unit(gpointer data, int index, int thread) {
   const RvUnit *unit = batch->units[index];
   const RvSpikes *spikes = batch->sorting->spikes;
   double *values = batch->values + (gsize)index * COLUMN_COUNT;
-  g_autoptr(GPtrArray) near = rv_sorting_list_near(batch->sorting, unit);
+  const GPtrArray *near = batch->near->pdata[index];
   g_autofree Neighbour *neighbours = g_new(Neighbour, near->len + 1);
   g_autofree int *by_template = g_new0(int, spikes->template_count + 1);
   g_autoptr(GArray) edited = g_array_new(FALSE, FALSE, sizeof(int));
@@ -112,7 +116,9 @@ static void measure_unit(gpointer data, int index, int thread) {
 
   guint32 most = 0;
   for (guint i = 0; i < near->len; i++)
-    if (neighbours[i].shared > most && !rv_unit_get_tag(neighbours[i].unit, RV_DUPLICATES_OF)) {
+    if ((neighbours[i].shared > most ||
+         (neighbours[i].shared == most && neighbours[i].unit->id < values[PARTNER])) &&
+        !rv_unit_get_tag(neighbours[i].unit, RV_DUPLICATES_OF)) {
       most = neighbours[i].shared;
       values[PARTNER] = neighbours[i].unit->id;
     }
@@ -122,7 +128,8 @@ static void measure_unit(gpointer data, int index, int thread) {
 
 static gboolean measure(RvJob *job, const RvSorting *sorting, const RvUnit *const *units, int count,
                         double *values, GError **error) {
-  Batch batch = {sorting, units};
+  g_autoptr(GPtrArray) near = rv_sorting_list_near(sorting, units, count);
+  Batch batch = {sorting, units, near};
   batch.values = values;
   rv_parallel_for(job->device, count, measure_unit, &batch);
   return TRUE;

@@ -135,9 +135,24 @@ static RvFeatureChannels list_reach(const RvUnit *unit, const RvSpikes *spikes) 
   return reach;
 }
 
-GPtrArray *rv_sorting_list_near(const RvSorting *sorting, const RvUnit *unit) {
+static GPtrArray *list_near(const RvSorting *sorting, const RvBuckets *peaks, const RvUnit *unit) {
   RvFeatureChannels reach = list_reach(unit, sorting->spikes);
-  return rv_sorting_find_neighbours(sorting, unit, reach.channels, reach.count);
+  GPtrArray *near = g_ptr_array_new();
+  for (const int *channel = reach.channels; channel < reach.channels + reach.count; channel++)
+    for (guint32 n = peaks->starts[*channel]; n < peaks->starts[*channel + 1]; n++)
+      if (rv_sorting_get_unit(sorting, peaks->members[n])->id != unit->id)
+        g_ptr_array_add(near, sorting->units->pdata[peaks->members[n]]);
+  return near;
+}
+
+GPtrArray *rv_sorting_list_near(const RvSorting *sorting, const RvUnit *const *units, int count) {
+  g_autofree const RvWaveform **waveforms = rv_sorting_list_waveforms(sorting);
+  g_auto(RvBuckets) peaks =
+      rv_waveforms_by_channel(sorting->spikes, waveforms, (int)sorting->units->len);
+  GPtrArray *lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+  for (int i = 0; i < count; i++)
+    g_ptr_array_add(lists, list_near(sorting, &peaks, units[i]));
+  return lists;
 }
 
 gboolean rv_unit_is_near(const RvUnit *unit, const RvSpikes *spikes, int channel) {
