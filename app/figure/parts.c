@@ -1,5 +1,5 @@
-/* Works out what a figure's views need and its document lacks: a network, its activity or a
- * preview. */
+/* Works out what a figure's views need and its document lacks: metrics, a network, its activity or
+ * a preview. */
 #include "api/plugin.h"
 #include "app/figure/figure.h"
 #include "app/figure/playback.h"
@@ -85,11 +85,21 @@ static gboolean add_preview(RvJob *job, RvDocument *document, RvRect times, GErr
   return document->preview != NULL;
 }
 
+static gboolean add_metrics(RvJob *job, RvDocument *document, GError **error) {
+  g_autoptr(RvSorting) measured = rv_sorting_measure(job, document->sorting, error);
+  if (measured)
+    rv_document_set(document, "sorting", measured);
+  return measured != NULL;
+}
+
 gboolean rv_figure_complete(RvJob *job, RvDocument *document, const RvFigureRequest *request,
                             double seconds, GError **error) {
   RvPart needs = 0;
-  for (int i = 0; i < request->panel_count; i++)
+  gboolean measures = FALSE;
+  for (int i = 0; i < request->panel_count; i++) {
     needs |= request->panels[i].view->needs;
+    measures |= request->panels[i].view->shows_metrics && document->sorting;
+  }
   const RvPart missing = needs & ~rv_document_get_parts(document);
   if (missing & (RV_PART_NETWORK | RV_PART_ACTIVITY)) {
     document->network = document->network ?: build_network(job, document->model, error);
@@ -101,6 +111,7 @@ gboolean rv_figure_complete(RvJob *job, RvDocument *document, const RvFigureRequ
       missing & RV_PART_ACTIVITY || (document->network && !document->activity && seconds > 0);
   const gboolean previews = needs & (RV_PART_PREVIEW | RV_PART_RECORDING);
   return check_selection(document, request->selection, error) &&
+         (!measures || add_metrics(job, document, error)) &&
          (!runs || run_network(job, document, request->selection, seconds, error)) &&
          (!previews ||
           add_preview(job, document,
