@@ -4,11 +4,13 @@
 
 #define SEPARATORS "\t;|,"
 #define SNIFFED_LINES 50
-/* A double holds this many digits, and their power of ten, exactly. */
+/* A double holds this many digits, and these powers of ten, exactly. */
 #define EXACT_DIGITS 15
+#define EXACT_POWERS 22
 
-static const double powers_of_ten[EXACT_DIGITS + 1] = {
-    1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+static const double powers_of_ten[EXACT_POWERS + 1] = {
+    1,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+    1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
 
 /* A row may also start with a spreadsheet's error, as #N/A or #DIV/0!, and must not vanish. */
 static gboolean is_comment(const char *line) {
@@ -313,10 +315,22 @@ char *rv_table_put_fixed(char *at, double number, int decimals, char end) {
   return at;
 }
 
+/* Most measured values do, and arithmetic tells that far sooner than printing and parsing. */
+static gboolean needs_all_digits(double number) {
+  const double decimals = EXACT_DIGITS - 1 - floor(log10(fabs(number)));
+  if (!(decimals >= 0 && decimals <= EXACT_POWERS))
+    return FALSE;
+  const double scale = powers_of_ten[(int)decimals];
+  return nearbyint(number * scale) / scale != number;
+}
+
 void rv_table_append_number(GString *table, double number, char end) {
   char text[G_ASCII_DTOSTR_BUF_SIZE] = "";
+  double parsed = 0;
   if (!isnan(number) &&
-      g_ascii_strtod(g_ascii_formatd(text, sizeof text, "%.15g", number), NULL) != number)
+      (needs_all_digits(number) ||
+       !rv_table_parse_number(g_ascii_formatd(text, sizeof text, "%.15g", number), &parsed) ||
+       parsed != number))
     g_ascii_dtostr(text, sizeof text, number);
   g_string_append(table, text);
   g_string_append_c(table, end);

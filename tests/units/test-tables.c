@@ -84,6 +84,11 @@ static void test_text_round_trip(void) {
     g_assert_cmpstr(rv_table_row_get(rv_table_get_row(table, 0), 0), ==, cell->str);
     g_assert_true(rv_table_parse_number(rv_table_row_get(rv_table_get_row(table, 0), 1), &read));
     g_assert_cmpfloat(read, ==, number);
+
+    char plain[G_ASCII_DTOSTR_BUF_SIZE];
+    g_ascii_formatd(plain, sizeof plain, "%.15g", number);
+    rv_table_append_number(g_string_truncate(text, 0), g_ascii_strtod(plain, NULL), '\0');
+    g_assert_cmpstr(text->str, ==, plain);
   }
 }
 

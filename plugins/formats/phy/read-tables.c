@@ -102,8 +102,8 @@ static gboolean is_tag(const PhyTables *tables, const PhySheet *sheet, int colum
 static void read_columns(const PhyTables *tables, const PhySheet *sheet, RvSorting *sorting) {
   for (int c = 0; c < (int)sheet->header->cells->len; c++) {
     const char *title = phy_row_get(sheet->header, c);
-    gboolean tag = is_tag(tables, sheet, c),
-             metric = sheet == tables->metrics && phy_is_metric(sheet, c);
+    gboolean metric = sheet == tables->metrics && phy_is_metric(sheet, c),
+             tag = !metric && is_tag(tables, sheet, c);
     for (guint r = 0; (tag || metric) && r < sheet->rows->len; r++) {
       const char *cell = phy_row_get(sheet->rows->pdata[r], c);
       RvUnit *unit = find_unit(sorting, sheet->rows->pdata[r]);

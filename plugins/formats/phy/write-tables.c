@@ -125,21 +125,31 @@ static double get_number(const PhySheet *sheet, int id, int column) {
   return phy_parse_metric(phy_row_get(sheet->header, column), phy_sheet_get(sheet, id, column));
 }
 
-static void set_number(PhySheet *sheet, int id, int column, double number) {
+/* `text` is the number as it was printed for another sheet, or becomes so. */
+static void set_printed(PhySheet *sheet, int id, int column, double number, char **text) {
   if (column < 0 || get_number(sheet, id, column) == number)
     return;
-  g_autoptr(GString) text = g_string_new(NULL);
-  rv_table_append_number(text, number, '\0');
-  phy_sheet_set(sheet, id, column, text->str);
+  if (!*text) {
+    GString *printed = g_string_new(NULL);
+    rv_table_append_number(printed, number, '\0');
+    *text = g_string_free(printed, FALSE);
+  }
+  phy_sheet_set(sheet, id, column, *text);
 }
 
-static void set_metric(PhySheet *sheet, const RvUnit *unit, int column, const char *title) {
+static void set_number(PhySheet *sheet, int id, int column, double number) {
+  g_autofree char *text = NULL;
+  set_printed(sheet, id, column, number, &text);
+}
+
+static void set_metric(PhySheet *sheet, const RvUnit *unit, int column, const char *title,
+                       char **text) {
   const char *name =
       g_hash_table_contains(unit->metrics, title) ? rv_unit_get_value(unit, title).text : NULL;
   if (name)
     phy_sheet_set(sheet, unit->id, column, name);
   else
-    set_number(sheet, unit->id, column, rv_unit_get_metric(unit, title));
+    set_printed(sheet, unit->id, column, rv_unit_get_metric(unit, title), text);
 }
 
 /* Another table's column of the same name follows ours where it is a copy of it. phy rounds its
@@ -147,6 +157,8 @@ static void set_metric(PhySheet *sheet, const RvUnit *unit, int column, const ch
 static void write_metric(Update *update, const char *title, gboolean copied) {
   PhyTables *tables = &update->tables;
   int own = phy_sheet_require(tables->metrics, title);
+  g_autoptr(GPtrArray) printed = g_ptr_array_new_with_free_func(g_free);
+  g_ptr_array_set_size(printed, (int)update->wanted->units->len);
   for (guint s = 0; s < tables->sheets->len; s++) {
     PhySheet *sheet = tables->sheets->pdata[s];
     gboolean snapshot = sheet == tables->snapshot;
@@ -162,12 +174,12 @@ static void write_metric(Update *update, const char *title, gboolean copied) {
         phy_sheet_set(sheet, unit->id, column, name);
       else if (!*phy_sheet_get(sheet, unit->id, column) || (copied && isnan(ours)) ||
                fabs(theirs - ours) <= 1e-7 * (1 + fabs(ours)))
-        set_metric(sheet, unit, column, title);
+        set_metric(sheet, unit, column, title, (char **)printed->pdata + i);
     }
   }
   for (guint i = 0; i < update->wanted->units->len; i++) {
     const RvUnit *unit = rv_sorting_get_unit(update->wanted, i);
-    set_metric(tables->metrics, unit, own, title);
+    set_metric(tables->metrics, unit, own, title, (char **)printed->pdata + i);
   }
 }
 
