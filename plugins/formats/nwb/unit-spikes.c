@@ -6,8 +6,14 @@
 #define MOST_STRETCHES 2048
 #define RADIX_BITS 9
 
+typedef union {
+  double seconds;
+  gint64 sample;
+} Time;
+
 typedef struct {
   RvSpikes *spikes;
+  Time *times;   /* unit by unit */
   int shift;     /* from a time to its stretch */
   guint32 *ends; /* [stretch + 1], from 0 */
 } Stretches;
@@ -18,31 +24,44 @@ typedef struct {
   float amplitude;
 } Spike;
 
-static gint64 find_sample(double seconds, const RvSpikes *spikes) {
-  const RvStretch *only = rv_clock_get_stretch(spikes->clock, 0);
-  gint64 sample = spikes->clock->stretches->len == 1
-                      ? (gint64)((seconds - only->start_s) * only->rate + 0.5)
-                      : rv_clock_to_sample(spikes->clock, seconds);
-  return CLAMP(sample, 0, spikes->samples - 1);
+/* The seconds become samples where they stand, since fresh memory costs more than the arithmetic.
+ */
+static void convert_batch(gpointer data, int batch, int thread) {
+  const Stretches *all = data;
+  const RvClock *clock = all->spikes->clock;
+  const RvStretch only = *rv_clock_get_stretch(clock, 0);
+  const gboolean is_even = clock->stretches->len == 1;
+  const gint64 first = (gint64)batch * STRETCH_SPIKES,
+               end = MIN(first + STRETCH_SPIKES, all->spikes->count),
+               last = all->spikes->samples - 1;
+  for (Time *time = all->times + first; time < all->times + end; time++) {
+    gint64 sample = is_even ? (gint64)((time->seconds - only.start_s) * only.rate + 0.5)
+                            : rv_clock_to_sample(clock, time->seconds);
+    time->sample = CLAMP(sample, 0, last);
+  }
 }
 
-static void deal_out(const Stretches *all, int count, const RvRagged *times, const float *sizes) {
+static void deal_out(const Stretches *all, int count, const RvRagged *rows, const float *sizes) {
   const RvSpikes spikes = *all->spikes;
-  const double *seconds = (const double *)times->values->data;
+  const Time *times = all->times;
   const int shift = all->shift;
   guint32 *cursors = all->ends + 1;
   for (gint64 i = 0; i < spikes.count; i++)
-    cursors[(find_sample(seconds[i], &spikes) >> shift) + 1]++;
+    cursors[(times[i].sample >> shift) + 1]++;
   for (int stretch = 0; stretch < count; stretch++)
     cursors[stretch + 1] += cursors[stretch];
-  for (guint row = 0, i = 0; row < times->ends->len; row++)
-    for (guint end = rv_ragged_get_start(times, row + 1); i < end; i++) {
-      gint64 sample = find_sample(seconds[i], &spikes);
-      guint32 at = cursors[sample >> shift]++;
-      spikes.times[at] = sample;
+  for (guint row = 0, i = 0; row < rows->ends->len; row++)
+    for (guint end = rv_ragged_get_start(rows, row + 1); i < end; i++) {
+      guint32 at = cursors[times[i].sample >> shift]++;
+      spikes.times[at] = times[i].sample;
       spikes.templates[at] = (gint32)row;
-      if (sizes)
+      /* The processor cannot follow so many streams itself. */
+      __builtin_prefetch(spikes.times + at + 8, 1);
+      __builtin_prefetch(spikes.templates + at + 16, 1);
+      if (sizes) {
         spikes.amplitudes[at] = fabsf(sizes[i]);
+        __builtin_prefetch(spikes.amplitudes + at + 16, 1);
+      }
     }
 }
 
@@ -78,7 +97,7 @@ static void sort_stretch(gpointer data, int stretch, int thread) {
   }
 }
 
-void rv_nwb_fill_spikes(const RvNwbUnits *reader, const RvRagged *times) {
+void rv_nwb_fill_spikes(const RvNwbUnits *reader, RvRagged *times) {
   RvSpikes *spikes = reader->spikes;
   g_auto(RvRagged) sizes = {0};
   gboolean has_sizes = rv_ragged_read(reader, "spike_amplitudes", H5T_NATIVE_FLOAT, &sizes) &&
@@ -91,7 +110,9 @@ void rv_nwb_fill_spikes(const RvNwbUnits *reader, const RvRagged *times) {
   int shift = (int)g_bit_storage(spikes->samples / wanted),
       count = (int)(spikes->samples >> shift) + 1;
   g_autofree guint32 *ends = g_new0(guint32, count + 2);
-  Stretches all = {spikes, shift, ends};
+  Stretches all = {spikes, (Time *)times->values->data, shift, ends};
+  rv_parallel_for(reader->job->device, (int)RV_GROUPS(spikes->count, STRETCH_SPIKES), convert_batch,
+                  &all);
   deal_out(&all, count, times, has_sizes ? (const float *)sizes.values->data : NULL);
   rv_parallel_for(reader->job->device, count, sort_stretch, &all);
 }

@@ -29,6 +29,6 @@ static inline guint rv_ragged_get_start(const RvRagged *column, guint row) {
 }
 
 /* These fill the spikes, whose templates are the table's rows. Every time lies within the spikes'
- * samples. */
-void rv_nwb_fill_spikes(const RvNwbUnits *reader, const RvRagged *times);
+ * samples. The values of `times` are overwritten. */
+void rv_nwb_fill_spikes(const RvNwbUnits *reader, RvRagged *times);
 void rv_nwb_fill_waveforms(const RvNwbUnits *reader);
