@@ -46,8 +46,9 @@ static RvSettings *recall_options(const RvView *view) {
 static void on_named(RvPanel *self) {
   g_autoptr(GPtrArray) views = rv_session_list_views(self->session);
   const RvView *found = rv_find_view(views, gtk_widget_get_name(GTK_WIDGET(self)));
-  if (found && found != self->view) {
+  if (found != self->view)
     rv_controls_begin(self->controls, NULL);
+  if (found && found != self->view) {
     rv_plot_area_set_view(self->area, self->session, found, recall_options(found));
     gtk_label_set_text(self->title, found->title);
     gtk_toggle_button_set_active(self->marker, FALSE);

@@ -148,7 +148,10 @@ static void on_session_changed(RvWindow *self, guint changes) {
                             : document->network || document->activity ? "network"
                                                                       : "recording");
   gtk_stack_set_visible_child_name(self->content, "work");
-  gtk_root_set_focus(GTK_ROOT(self), NULL);
+  /* An open menu keeps the focus, as GTK expects. */
+  GtkWidget *focus = gtk_root_get_focus(GTK_ROOT(self));
+  if (focus && gtk_widget_get_native(focus) == GTK_NATIVE(self))
+    gtk_root_set_focus(GTK_ROOT(self), NULL);
 }
 
 static void add_page(RvWindow *self, const char *title) {

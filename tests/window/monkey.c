@@ -67,7 +67,9 @@ static void type_command(const Monkey *monkey) {
   static const char *const lines[] = {"c 0 1", "c 2",    "f snr > 6", "f id < 0",
                                       "f (",   "f",      "s depth",   "s amplitude",
                                       "t 1.5", "t 1e99", "l area <&", "l group mua"};
-  gtk_root_set_focus(GTK_ROOT(monkey->window), NULL);
+  /* No user can take the focus from an open menu, and GTK 4.8 counts on that. */
+  if (!driver_find(monkey->window, GTK_TYPE_POPOVER, NULL))
+    gtk_root_set_focus(GTK_ROOT(monkey->window), NULL);
   driver_input("key colon type --delay 0 '%s\n'", ANY(lines));
   driver_input("key Escape");
 }

@@ -558,6 +558,18 @@ static void act_on_note(RvWindow *window, const char *action) {
   driver_settle(window);
 }
 
+/* They would otherwise report what was last typed to a panel that has no view. */
+static void check_options_go_with_view(RvWindow *window) {
+  GtkWidget *panel = driver_find(window, RV_TYPE_PANEL, "note");
+  g_autoptr(GPtrArray) buttons = driver_list(panel, GTK_TYPE_MENU_BUTTON);
+  gtk_menu_button_popup(buttons->pdata[1]);
+  g_autoptr(GtkWidget) row = g_object_ref(driver_find(panel, RV_TYPE_CONTROL_ROW, NULL));
+  gtk_menu_button_popdown(buttons->pdata[1]);
+  gtk_widget_set_name(panel, "absent");
+  g_assert_null(gtk_widget_get_root(row));
+  gtk_widget_set_name(panel, "note");
+}
+
 /* A plugin's view brings its own page, key and gesture, and what the user arranges is kept. */
 static void test_declared_view(void) {
   RvWindow *window = open_notes();
@@ -604,6 +616,7 @@ static void test_declared_view(void) {
   driver_settle(window);
   g_assert_cmpuint(count_panels(window), ==, 1);
   g_assert_cmpstr(read_note(window), ==, " 0");
+  check_options_go_with_view(window);
 
   driver_activate(window, "export-page");
   AdwMessageDialog *dialog = NULL;
