@@ -137,9 +137,13 @@ static void rv_board_map(GtkWidget *widget) {
   GTK_WIDGET_CLASS(rv_board_parent_class)->map(widget);
 }
 
+/* GTK 4.8 now and then keeps a widget that was hidden with the focus in it, so it is emptied. */
 static void clear_slot(gpointer slot) {
-  if (((RvSlot *)slot)->panel)
-    gtk_widget_unparent(GTK_WIDGET(((RvSlot *)slot)->panel));
+  g_autoptr(GObject) panel = NULL;
+  if (!g_set_object(&panel, G_OBJECT(((RvSlot *)slot)->panel)))
+    return;
+  gtk_widget_unparent(GTK_WIDGET(panel));
+  g_object_run_dispose(panel);
 }
 
 void rv_board_recall(RvBoard *self) {

@@ -110,6 +110,20 @@ GtkWidget *rv_model_pane_new(RvSession *session) {
   return GTK_WIDGET(self);
 }
 
+/* In GtkSourceView 5.6, the view and its line numbers would keep each other for ever. */
+static void rv_model_pane_dispose(GObject *object) {
+  g_autoptr(GtkSourceView) view = NULL;
+  g_set_object(&view, GTK_SOURCE_VIEW(RV_MODEL_PANE(object)->view));
+  RV_MODEL_PANE(object)->view = NULL;
+  G_OBJECT_CLASS(rv_model_pane_parent_class)->dispose(object);
+  if (!view)
+    return;
+  GtkSourceGutter *gutter = gtk_source_view_get_gutter(view, GTK_TEXT_WINDOW_LEFT);
+  for (GtkWidget *child; (child = gtk_widget_get_first_child(GTK_WIDGET(gutter)));)
+    gtk_source_gutter_remove(gutter, GTK_SOURCE_GUTTER_RENDERER(child));
+  g_object_run_dispose(G_OBJECT(view));
+}
+
 static void rv_model_pane_finalize(GObject *object) {
   g_free(RV_MODEL_PANE(object)->shown_fault);
   G_OBJECT_CLASS(rv_model_pane_parent_class)->finalize(object);
@@ -118,6 +132,7 @@ static void rv_model_pane_finalize(GObject *object) {
 static void rv_model_pane_class_init(RvModelPaneClass *class) {
   GtkWidgetClass *widget = GTK_WIDGET_CLASS(class);
   G_OBJECT_CLASS(class)->finalize = rv_model_pane_finalize;
+  G_OBJECT_CLASS(class)->dispose = rv_model_pane_dispose;
   gtk_source_init();
   g_type_ensure(GTK_SOURCE_TYPE_VIEW);
   gtk_widget_class_set_template_from_resource(widget, RV_UI "model-pane.ui");
