@@ -1,9 +1,13 @@
 /* The spikes that a unit has in common with others. */
 #include "metrics.h"
 
-/* Memory is asked early for the spikes around one that is to come. */
+/* A stretch of the spikes stays in the cache while each unit of a group looks through it. */
+#define STRETCH_SPIKES 32768
+#define GROUP_UNITS 512
+/* A few units leave most of it unread, so memory is also asked early for a spike that is to come.
+ */
 #define AHEAD 16
-#define LINE_TIMES 8 /* in a line of the cache */
+#define AROUND 4
 
 enum { SHARE, PARTNER, SYNC_2, SYNC_4, SYNC_8, COLUMN_COUNT };
 
@@ -24,27 +28,51 @@ typedef struct {
   const RvUnit *unit;
   guint32 shared;
   gint64 own, other; /* the last spikes that were paired: each counts once */
+  guint32 place;     /* in an edited unit's spikes, where the last search ended */
 } Neighbour;
 
 /* Looking through all spikes near each of a unit's takes less time than comparing it with each
  * neighbour, given a quick way to tell whose a spike is. */
 typedef struct {
   const RvSpikes *spikes;
-  Neighbour *neighbours;
+  const RvUnit *unit;
+  GArray *neighbours; /* the edited ones first */
+  guint edited;
   int *by_template; /* the neighbour that is that template, from 1; or 0 */
-  GArray *edited;   /* int: the other neighbours */
+  guint32 done, synchronous[3];
 } Vicinity;
 
+static Vicinity open_vicinity(const RvSpikes *spikes, const RvUnit *unit, const GPtrArray *near) {
+  Vicinity vicinity = {spikes, unit, g_array_new(FALSE, FALSE, sizeof(Neighbour)), 0,
+                       g_new0(int, spikes->template_count + 1)};
+  for (guint i = 0; i < near->len; i++) {
+    const Neighbour neighbour = {near->pdata[i], 0, -1, -1};
+    g_array_insert_val(vicinity.neighbours,
+                       rv_unit_is_template(neighbour.unit, spikes) ? i : vicinity.edited++,
+                       neighbour);
+  }
+  for (guint i = vicinity.edited; i < near->len; i++)
+    vicinity.by_template[g_array_index(vicinity.neighbours, Neighbour, i).unit->id] = (int)i + 1;
+  return vicinity;
+}
+
+static gboolean has_spike(Neighbour *neighbour, guint32 spike) {
+  const RvUnit *unit = neighbour->unit;
+  while (neighbour->place + 1 < unit->count && unit->spikes[neighbour->place] < spike)
+    neighbour->place++;
+  while (neighbour->place > 0 && unit->spikes[neighbour->place - 1] >= spike)
+    neighbour->place--;
+  return unit->spikes[neighbour->place] == spike;
+}
+
 static Neighbour *find_owner(const Vicinity *vicinity, guint32 spike) {
+  Neighbour *neighbours = (Neighbour *)vicinity->neighbours->data;
   int index = vicinity->by_template[vicinity->spikes->templates[spike]];
   if (index)
-    return &vicinity->neighbours[index - 1];
-  for (guint i = 0; i < vicinity->edited->len; i++) {
-    Neighbour *neighbour = &vicinity->neighbours[g_array_index(vicinity->edited, int, i)];
-    if (bsearch(&spike, neighbour->unit->spikes, neighbour->unit->count, sizeof spike,
-                rv_order_indices))
-      return neighbour;
-  }
+    return &neighbours[index - 1];
+  for (guint i = 0; i < vicinity->edited; i++)
+    if (has_spike(&neighbours[i], spike))
+      return &neighbours[i];
   return NULL;
 }
 
@@ -59,79 +87,81 @@ static int pair_spike(const Vicinity *vicinity, gint64 spike, gint64 reach) {
     Neighbour *owner = other == spike ? NULL : find_owner(vicinity, (guint32)other);
     together += times[other] == time;
     if (owner && owner->own < spike && owner->other < other)
-      *owner = (Neighbour){owner->unit, owner->shared + 1, spike, other};
+      *owner = (Neighbour){owner->unit, owner->shared + 1, spike, other, owner->place};
   }
   return together;
 }
 
-/* Unless it is inlined, GCC drops the call as having no effect. */
-G_ALWAYS_INLINE static inline void prefetch(const RvSpikes *spikes, gint64 middle, gint64 around) {
-  const gint64 first = MAX(middle - around, 0), last = MIN(middle + around, spikes->count - 1);
-  for (gint64 spike = first; spike < last + LINE_TIMES; spike += LINE_TIMES) {
-    __builtin_prefetch(spikes->times + MIN(spike, last));
-    __builtin_prefetch(spikes->templates + MIN(spike, last));
-  }
+static void prefetch(const RvSpikes *spikes, gint64 spike) {
+  __builtin_prefetch(spikes->times + spike);
+  __builtin_prefetch(spikes->templates + spike);
 }
 
-static void pair_spikes(const Vicinity *vicinity, const RvUnit *unit, double *values) {
+static void pair_spikes_before(Vicinity *vicinity, gint64 end) {
   const RvSpikes *spikes = vicinity->spikes;
+  const RvUnit *unit = vicinity->unit;
   const gint64 reach = (gint64)(RV_SAME_SPIKE_SECONDS * spikes->rate);
-  const gint64 around = MIN(2 * reach * spikes->count / (spikes->samples + 1) + 4, 64);
-  guint32 synchronous[3] = {0};
-  for (guint32 n = 0; n < unit->count; n++) {
-    prefetch(spikes, unit->spikes[MIN(n + AHEAD, unit->count - 1)], around);
+  guint32 n = vicinity->done;
+  for (; n < unit->count && unit->spikes[n] < end; n++) {
+    const guint32 coming = unit->spikes[MIN(n + AHEAD, unit->count - 1)];
+    prefetch(spikes, MAX(coming, AROUND) - AROUND);
+    prefetch(spikes, MIN(coming + AROUND, spikes->count - 1));
     int together = pair_spike(vicinity, unit->spikes[n], reach);
     if (n == 0 || spikes->times[unit->spikes[n]] != spikes->times[unit->spikes[n - 1]])
       for (int k = 0; k < 3; k++)
-        synchronous[k] += together >= 2 << k;
+        vicinity->synchronous[k] += together >= 2 << k;
   }
+  vicinity->done = n;
+}
+
+static void close_vicinity(const Vicinity *vicinity, double *values) {
+  const RvUnit *unit = vicinity->unit;
+  guint32 most = 0;
+  for (guint i = 0; i < vicinity->neighbours->len; i++) {
+    const Neighbour *other = &g_array_index(vicinity->neighbours, Neighbour, i);
+    if ((other->shared > most || (other->shared == most && other->unit->id < values[PARTNER])) &&
+        !rv_unit_get_tag(other->unit, RV_DUPLICATES_OF)) {
+      most = other->shared;
+      values[PARTNER] = other->unit->id;
+    }
+  }
+  if (unit->waveform.channel_count)
+    values[SHARE] = (double)most / unit->count;
   for (int k = 0; k < 3; k++)
-    values[SYNC_2 + k] = (double)synchronous[k] / unit->count;
+    values[SYNC_2 + k] = (double)vicinity->synchronous[k] / unit->count;
+  g_array_unref(vicinity->neighbours);
+  g_free(vicinity->by_template);
 }
 
 typedef struct {
-  const RvSorting *sorting;
+  const RvSpikes *spikes;
   const RvUnit *const *units;
   const GPtrArray *near; /* [unit] */
+  int groups;
   double *values;
 } Batch;
 
-static void measure_unit(gpointer data, int index, int thread) {
+/* Its units are `group`, and every so many after that. */
+static void measure_group(gpointer data, int group, int thread) {
   const Batch *batch = data;
-  const RvUnit *unit = batch->units[index];
-  const RvSpikes *spikes = batch->sorting->spikes;
-  double *values = batch->values + (gsize)index * COLUMN_COUNT;
-  const GPtrArray *near = batch->near->pdata[index];
-  g_autofree Neighbour *neighbours = g_new(Neighbour, near->len + 1);
-  g_autofree int *by_template = g_new0(int, spikes->template_count + 1);
-  g_autoptr(GArray) edited = g_array_new(FALSE, FALSE, sizeof(int));
-  for (int i = 0; i < (int)near->len; i++) {
-    neighbours[i] = (Neighbour){near->pdata[i], 0, -1, -1};
-    if (rv_unit_is_template(neighbours[i].unit, spikes))
-      by_template[neighbours[i].unit->id] = i + 1;
-    else
-      g_array_append_val(edited, i);
-  }
-  pair_spikes(&(Vicinity){spikes, neighbours, by_template, edited}, unit, values);
-
-  guint32 most = 0;
-  for (guint i = 0; i < near->len; i++)
-    if ((neighbours[i].shared > most ||
-         (neighbours[i].shared == most && neighbours[i].unit->id < values[PARTNER])) &&
-        !rv_unit_get_tag(neighbours[i].unit, RV_DUPLICATES_OF)) {
-      most = neighbours[i].shared;
-      values[PARTNER] = neighbours[i].unit->id;
-    }
-  if (unit->waveform.channel_count)
-    values[SHARE] = (double)most / unit->count;
+  Vicinity vicinities[GROUP_UNITS];
+  int count = 0;
+  for (guint i = group; i < batch->near->len; i += batch->groups)
+    vicinities[count++] = open_vicinity(batch->spikes, batch->units[i], batch->near->pdata[i]);
+  for (gint64 start = 0; start < batch->spikes->count; start += STRETCH_SPIKES)
+    for (int i = 0; i < count; i++)
+      pair_spikes_before(&vicinities[i], start + STRETCH_SPIKES);
+  for (gsize i = 0; i < (gsize)count; i++)
+    close_vicinity(&vicinities[i], batch->values + (group + i * batch->groups) * COLUMN_COUNT);
 }
 
 static gboolean measure(RvJob *job, const RvSorting *sorting, const RvUnit *const *units, int count,
                         double *values, GError **error) {
   g_autoptr(GPtrArray) near = rv_sorting_list_near(sorting, units, count);
-  Batch batch = {sorting, units, near};
+  const int threads = rv_device_get_threads(job->device);
+  Batch batch = {sorting->spikes, units, near, threads * RV_GROUPS(count, threads * GROUP_UNITS)};
   batch.values = values;
-  rv_parallel_for(job->device, count, measure_unit, &batch);
+  rv_parallel_for(job->device, batch.groups, measure_group, &batch);
   return TRUE;
 }
 

@@ -60,8 +60,9 @@ void rv_unit_forget_measures(RvUnit *unit) {
   g_hash_table_foreach_remove(unit->metrics, is_measure, NULL);
 }
 
+/* The units' names are interned, so that each is one address. */
 static GPtrArray *list_names(const RvSorting *sorting, gboolean tags) {
-  g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal);
+  g_autoptr(GHashTable) present = g_hash_table_new(NULL, NULL);
   for (guint i = 0; i < sorting->units->len; i++) {
     const RvUnit *unit = sorting->units->pdata[i];
     GHashTableIter iter;
@@ -74,7 +75,7 @@ static GPtrArray *list_names(const RvSorting *sorting, gboolean tags) {
   g_autoptr(GPtrArray) declared = rv_metric_list_columns();
   for (guint i = 0; i < declared->len; i++) {
     const RvMetricColumn *column = declared->pdata[i];
-    if (g_hash_table_remove(present, column->name))
+    if (g_hash_table_remove(present, g_intern_string(column->name)))
       g_ptr_array_add(names, (gpointer)column->name);
   }
   g_autoptr(GList) others = g_list_sort(g_hash_table_get_keys(present), (GCompareFunc)strcmp);
