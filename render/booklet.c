@@ -8,6 +8,7 @@
 #define DPI 216
 #define PIXELS_PER_POINT (DPI / 72.0)
 #define PIXELS_PER_MM (DPI / 25.4)
+#define POINTS_PER_MM (72 / 25.4)
 #define TITLE_MM 4
 #define TITLE_POINTS 8
 /* Of a plot's box, what its axes and caption usually take. */
@@ -23,8 +24,9 @@ typedef struct {
 struct RvSheet {
   char *name;
   gboolean plain;
-  GArray *texts; /* RvText, in pixels */
-  GArray *plots; /* Placed */
+  GArray *texts;            /* RvText, in pixels */
+  GArray *plots;            /* Placed */
+  cairo_surface_t *painted; /* a recording, or NULL */
 };
 
 struct RvBooklet {
@@ -49,6 +51,7 @@ void rv_sheet_free(RvSheet *sheet) {
   g_free(sheet->name);
   g_array_unref(sheet->texts);
   g_array_unref(sheet->plots);
+  cairo_surface_destroy(sheet->painted);
   g_free(sheet);
 }
 
@@ -82,15 +85,13 @@ void rv_sheet_add_plot(RvSheet *sheet, RvRect box, const char *title, RvPlot *pl
 RvBooklet *rv_booklet_new(const char *path, const char *title, GError **error) {
   if (!rv_deferred_load("cairo", error))
     return NULL;
-  const double points_per_mm = PIXELS_PER_MM / PIXELS_PER_POINT;
   g_autofree char *valid = g_utf8_make_valid(title, -1);
   RvBooklet *booklet = g_new0(RvBooklet, 1);
-  booklet->pdf = cairo_pdf_surface_create(path, RV_SHEET_WIDTH * points_per_mm,
-                                          RV_SHEET_HEIGHT * points_per_mm);
+  booklet->pdf = cairo_pdf_surface_create(path, RV_SHEET_WIDTH * POINTS_PER_MM,
+                                          RV_SHEET_HEIGHT * POINTS_PER_MM);
   cairo_pdf_surface_set_metadata(booklet->pdf, CAIRO_PDF_METADATA_CREATOR, "Ranvier");
   cairo_pdf_surface_set_metadata(booklet->pdf, CAIRO_PDF_METADATA_TITLE, valid);
   booklet->cairo = cairo_create(booklet->pdf);
-  cairo_scale(booklet->cairo, 1 / PIXELS_PER_POINT, 1 / PIXELS_PER_POINT);
   return booklet;
 }
 
@@ -123,8 +124,13 @@ static void draw_stencil(RvPainter *painter, RvColour *pixels, RvRect rect) {
   cairo_surface_destroy(mask);
 }
 
-void rv_booklet_add(RvBooklet *booklet, const RvSheet *sheet, RvDevice *device) {
-  RvPainter painter = rv_painter_for_cairo(booklet->cairo);
+void rv_sheet_paint(RvSheet *sheet, RvDevice *device) {
+  sheet->painted = cairo_recording_surface_create(
+      CAIRO_CONTENT_COLOR_ALPHA,
+      &(cairo_rectangle_t){0, 0, RV_SHEET_WIDTH * POINTS_PER_MM, RV_SHEET_HEIGHT * POINTS_PER_MM});
+  cairo_t *cairo = cairo_create(sheet->painted);
+  cairo_scale(cairo, 1 / PIXELS_PER_POINT, 1 / PIXELS_PER_POINT);
+  RvPainter painter = rv_painter_for_cairo(cairo);
   painter.image = sheet->plain ? draw_stencil : painter.image;
   for (guint i = 0; i < sheet->texts->len; i++)
     painter.text(&painter, &g_array_index(sheet->texts, RvText, i));
@@ -139,6 +145,12 @@ void rv_booklet_add(RvBooklet *booklet, const RvSheet *sheet, RvDevice *device) 
     rv_paint_plot(&painter, placed->plot, device, (RvRect){0}, &surface);
     painter.pop(&painter);
   }
+  cairo_destroy(cairo);
+}
+
+void rv_booklet_add(RvBooklet *booklet, const RvSheet *sheet) {
+  cairo_set_source_surface(booklet->cairo, sheet->painted, 0, 0);
+  cairo_paint(booklet->cairo);
   cairo_show_page(booklet->cairo);
   g_autofree char *link = g_strdup_printf("page=%d", ++booklet->pages);
   cairo_pdf_surface_add_outline(booklet->pdf, CAIRO_PDF_OUTLINE_ROOT, sheet->name, link, 0);

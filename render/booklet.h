@@ -23,14 +23,18 @@ RvViewport rv_sheet_get_viewport(RvRect box);
 void rv_sheet_add_plot(RvSheet *sheet, RvRect box, const char *title, RvPlot *plot);
 
 /* One thread at a time. */
+/* Does all that need not wait for the booklet, once the sheet is full. The device reads the plots'
+ * buffers. */
+void rv_sheet_paint(RvSheet *sheet, RvDevice *device);
+
 typedef struct RvBooklet RvBooklet;
 
 RvBooklet *rv_booklet_new(const char *path, const char *title, GError **error);
 void rv_booklet_free(RvBooklet *booklet);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RvBooklet, rv_booklet_free)
 
-/* The device reads the plots' buffers. */
-void rv_booklet_add(RvBooklet *booklet, const RvSheet *sheet, RvDevice *device);
+/* The sheet has been painted. */
+void rv_booklet_add(RvBooklet *booklet, const RvSheet *sheet);
 int rv_booklet_count_pages(const RvBooklet *booklet);
 /* Reports any failure since it was made. */
 gboolean rv_booklet_finish(RvBooklet *booklet, GError **error);

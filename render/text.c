@@ -83,7 +83,7 @@ void rv_text_draw(const RvText *text, cairo_t *cairo) {
   cairo_save(cairo);
   cairo_translate(cairo, round(text->x), round(text->y));
   cairo_rotate(cairo, text->turned ? -G_PI_2 : 0);
-  cairo_move_to(cairo, -round(text->align * rv_text_width(text)), 0);
+  cairo_move_to(cairo, text->align != 0 ? -round(text->align * rv_text_width(text)) : 0, 0);
   rv_cairo_set_colour(cairo, text->colour);
   pango_cairo_show_layout_line(cairo, pango_layout_get_line_readonly(shape(text), 0));
   cairo_new_path(cairo);

@@ -74,7 +74,7 @@ typedef struct {
 static gboolean work_press(gpointer data, int index, int thread, GError **error) {
   const Press *press = data;
   for (guint i = 0; index == 0 && i < press->finished->len; i++)
-    rv_booklet_add(press->booklet, press->finished->pdata[i], press->job->device);
+    rv_booklet_add(press->booklet, press->finished->pdata[i]);
   if (index == 0)
     return TRUE;
   g_autoptr(RvJob) job = rv_job_new_child(press->job);

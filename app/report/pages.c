@@ -126,6 +126,8 @@ GPtrArray *rv_report_draw_session(RvJob *job, const RvReport *report, GError **e
     if (cells)
       g_ptr_array_add(sheets, g_steal_pointer(&sheet));
   }
+  for (guint i = 0; i < sheets->len; i++)
+    rv_sheet_paint(sheets->pdata[i], job->device);
   return g_steal_pointer(&sheets);
 }
 
@@ -163,5 +165,6 @@ RvSheet *rv_report_draw_unit(RvJob *job, const RvReport *report, const RvUnit *u
     if (!add_view(job, report, selection, views[i], sheet, box, &cells, error))
       return NULL;
   }
+  rv_sheet_paint(sheet, job->device);
   return g_steal_pointer(&sheet);
 }
