@@ -96,7 +96,8 @@ gboolean spectrum_measure(const Field *field, Spectrum *spectrum, GError **error
 
 void spectrum_clear(Spectrum *spectrum) { g_clear_pointer(&spectrum->kept, g_variant_unref); }
 
-double spectrum_get_rms(const Spectrum *spectrum, int channel, double low, double high) {
+/* The root of the power from `low` up to before `high`; NAN if it has none of that band. */
+static double get_rms(const Spectrum *spectrum, int channel, double low, double high) {
   const int first = (int)fmin(ceil(low / spectrum->step), spectrum->bins);
   const int end = (int)fmin(ceil(high / spectrum->step), spectrum->bins);
   double sum = first < end ? 0 : NAN;
@@ -106,11 +107,11 @@ double spectrum_get_rms(const Spectrum *spectrum, int channel, double low, doubl
 }
 
 double spectrum_get_field_rms(const Spectrum *spectrum, int channel) {
-  return spectrum_get_rms(spectrum, channel, FIELD_BOTTOM_HZ, FIELD_TOP_HZ);
+  return get_rms(spectrum, channel, FIELD_BOTTOM_HZ, FIELD_TOP_HZ);
 }
 
 double spectrum_get_spike_rms(const Spectrum *spectrum, int channel) {
-  return spectrum_get_rms(spectrum, channel, FIELD_TOP_HZ, SPIKE_TOP_HZ);
+  return get_rms(spectrum, channel, FIELD_TOP_HZ, SPIKE_TOP_HZ);
 }
 
 /* The top of the spectrum tells of the site, where the rest tells of the tissue. */
@@ -120,7 +121,7 @@ gboolean *spectrum_find_sound(const Field *field, const Spectrum *spectrum) {
   g_autofree float *levels = g_new(float, 2 * count);
   guint32 live = 0;
   for (int c = 0; c < count; c++) {
-    levels[c] = (float)spectrum_get_rms(spectrum, c, fmin(FIELD_TOP_HZ, top / 2), SPIKE_TOP_HZ);
+    levels[c] = (float)get_rms(spectrum, c, fmin(FIELD_TOP_HZ, top / 2), SPIKE_TOP_HZ);
     if (levels[c] > 0)
       levels[count + live++] = levels[c];
   }
@@ -149,7 +150,7 @@ int choose_channel(const Field *field, GError **error) {
       fmax(rv_job_number(field->job, &rhythm_params[PARAM_HIGH]), low + spectrum.step);
   double strongest = 0;
   for (int c = 0; c < recording->channel_count; c++) {
-    const double rms = sound[c] ? spectrum_get_rms(&spectrum, c, low, high) : NAN;
+    const double rms = sound[c] ? get_rms(&spectrum, c, low, high) : NAN;
     best = rms > strongest ? c : best;
     strongest = fmax(strongest, rms);
   }

@@ -15,8 +15,6 @@ gboolean spectrum_measure(const Field *field, Spectrum *spectrum, GError **error
 void spectrum_clear(Spectrum *spectrum);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Spectrum, spectrum_clear)
 
-/* The root of the power from `low` up to before `high`; NAN if it has none of that band. */
-double spectrum_get_rms(const Spectrum *spectrum, int channel, double low, double high);
 double spectrum_get_field_rms(const Spectrum *spectrum, int channel);
 double spectrum_get_spike_rms(const Spectrum *spectrum, int channel);
 

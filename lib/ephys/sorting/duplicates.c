@@ -29,7 +29,8 @@ static guint32 match(Train own, Train other, gint64 reach, gint64 shift, guint32
   return count;
 }
 
-GArray *rv_unit_find_duplicates(const RvUnit *unit, const RvUnit *other, const RvSpikes *spikes) {
+/* The spikes of `other` that `unit` has too, as guint32; none unless they are far over chance. */
+static GArray *find_duplicates(const RvUnit *unit, const RvUnit *other, const RvSpikes *spikes) {
   const gint64 reach = (gint64)(RV_SAME_SPIKE_SECONDS * spikes->rate),
                flank = (gint64)(FLANK_SECONDS * spikes->rate);
   g_autofree gint64 *times = rv_unit_get_times(unit, spikes),
@@ -59,7 +60,7 @@ float rv_units_measure_doubling(const RvUnit *a, const RvUnit *b, const RvSpikes
   if (a->label == RV_LABEL_NOISE || b->label == RV_LABEL_NOISE ||
       !(suspects(a, b, spikes) || suspects(b, a, spikes)))
     return 0;
-  g_autoptr(GArray) duplicates = rv_unit_find_duplicates(a, b, spikes);
+  g_autoptr(GArray) duplicates = find_duplicates(a, b, spikes);
   return (float)duplicates->len / (float)MIN(a->count, b->count);
 }
 
@@ -96,7 +97,7 @@ GArray *rv_units_unite(const GPtrArray *units, const RvSpikes *spikes, GArray *d
   GArray *united = g_array_new(FALSE, FALSE, sizeof(guint32));
   for (guint i = 0; i < order->len; i++) {
     const RvUnit so_far = {.count = united->len, .spikes = (guint32 *)united->data};
-    g_autoptr(GArray) again = rv_unit_find_duplicates(&so_far, order->pdata[i], spikes);
+    g_autoptr(GArray) again = find_duplicates(&so_far, order->pdata[i], spikes);
     g_autoptr(GArray) rest = rv_unit_filter_spikes(order->pdata[i], again, FALSE);
     rv_indices_add(united, (guint32 *)rest->data, rest->len);
     rv_indices_add(duplicates, (guint32 *)again->data, again->len);

@@ -16,8 +16,6 @@ gboolean rv_sorting_check_tag(const RvSorting *sorting, const char *column, GErr
 /* Drops the metrics that depend on neighbours from the units near one that has come or gone, so
  * that they are measured again. `sorting` has not been handed on yet. */
 void rv_sorting_forget_near(RvSorting *sorting, const RvUnit *changed);
-/* The spikes of `other` that `unit` has too, as guint32; none unless they are far over chance. */
-GArray *rv_unit_find_duplicates(const RvUnit *unit, const RvUnit *other, const RvSpikes *spikes);
 /* The spikes of the smaller of two clouds that a unit's features or amplitudes form, as a GArray of
  * guint32; or NULL if they form one. */
 GArray *rv_unit_find_split(RvDevice *device, const RvUnit *unit, const RvSpikes *spikes);

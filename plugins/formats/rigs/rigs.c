@@ -188,7 +188,8 @@ static gboolean list_events(RvJob *job, const RvClock *clock, gpointer data, RvE
   return TRUE;
 }
 
-GPtrArray *rig_list_clocks(const RvDocument *document, guint first) {
+/* The clocks of a document's streams from `first` on, and of any sorting. */
+static GPtrArray *list_clocks(const RvDocument *document, guint first) {
   GPtrArray *clocks = g_ptr_array_new();
   for (guint i = first; i < document->streams->len; i++)
     g_ptr_array_add(clocks, ((RvRecording *)document->streams->pdata[i])->clock);
@@ -198,7 +199,7 @@ GPtrArray *rig_list_clocks(const RvDocument *document, guint first) {
 }
 
 void rig_complete_clocks(RvDocument *into, guint first, GDateTime *date, GArray *events) {
-  g_autoptr(GPtrArray) clocks = rig_list_clocks(into, first);
+  g_autoptr(GPtrArray) clocks = list_clocks(into, first);
   for (guint i = 0; i < clocks->len; i++) {
     rv_clock_set_date(clocks->pdata[i], date ? g_date_time_ref(date) : NULL, 0);
     rv_clock_add_events(clocks->pdata[i], list_events, g_array_ref(events),

@@ -93,7 +93,5 @@ typedef struct {
   double start_s, end_s, value; /* the last two may be NAN */
 } RigEvent;
 
-/* The clocks of a document's streams from `first` on, and of any sorting. */
-GPtrArray *rig_list_clocks(const RvDocument *document, guint first);
 /* Gives those a GArray of RigEvent, and the date at 0 s, which it takes over and may be NULL. */
 void rig_complete_clocks(RvDocument *into, guint first, GDateTime *date, GArray *events);
