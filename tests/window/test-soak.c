@@ -4,6 +4,7 @@
 #include "monkey.h"
 
 #include "tests/support/support.h"
+#include "ui/graphics.h"
 
 #include <malloc.h>
 #include <stdatomic.h>
@@ -90,7 +91,21 @@ static void rest(void) {
 
 size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));
 
+/* Software OpenGL keeps all of its last frame until the next, which can be 6 MB. */
+static void draw_small_frame(void) {
+  g_autoptr(GdkGLContext) context = rv_graphics_get_context(NULL);
+  if (!context)
+    return;
+  gdk_gl_context_make_current(context);
+  g_autoptr(RvDevice) cpu = rv_device_new(RV_DEVICE_CPU, 1, NULL);
+  RvCanvas *canvas = rv_graphics_new_canvas(cpu, NULL);
+  rv_canvas_warm_up(canvas, 1);
+  rv_canvas_free(canvas);
+  gdk_gl_context_clear_current();
+}
+
 static gint64 count_allocated(void) {
+  draw_small_frame();
   const struct mallinfo2 heap = mallinfo2();
   return (gint64)(__sanitizer_get_current_allocated_bytes
                       ? __sanitizer_get_current_allocated_bytes()

@@ -5,6 +5,7 @@
 #include "api/live.h"
 #include "app/host.h"
 #include "tests/support/support.h"
+#include "ui/control-row.h"
 #include "ui/panel.h"
 #include "ui/panes.h"
 #include "ui/unit-table.h"
@@ -568,6 +569,7 @@ static void check_options_go_with_view(RvWindow *window) {
   gtk_widget_set_name(panel, "absent");
   g_assert_null(gtk_widget_get_root(row));
   gtk_widget_set_name(panel, "note");
+  driver_settle(window);
 }
 
 /* A plugin's view brings its own page, key and gesture, and what the user arranges is kept. */
