@@ -67,9 +67,7 @@ static void type_command(const Monkey *monkey) {
   static const char *const lines[] = {"c 0 1", "c 2",    "f snr > 6", "f id < 0",
                                       "f (",   "f",      "s depth",   "s amplitude",
                                       "t 1.5", "t 1e99", "l area <&", "l group mua"};
-  /* No user can take the focus from an open menu, and GTK 4.8 counts on that. */
-  if (!driver_find(monkey->window, GTK_TYPE_POPOVER, NULL))
-    gtk_root_set_focus(GTK_ROOT(monkey->window), NULL);
+  gtk_root_set_focus(GTK_ROOT(monkey->window), NULL);
   driver_input("key colon type --delay 0 '%s\n'", ANY(lines));
   driver_input("key Escape");
 }
@@ -272,6 +270,14 @@ static void answer(GtkWindow *dialog) {
     gtk_window_close(dialog);
 }
 
+/* A menu is modal, so no user can act behind it. */
+static void answer_menu(const Monkey *monkey, GtkPopover *menu) {
+  if (roll(2))
+    press_keys(monkey);
+  else
+    gtk_popover_popdown(menu);
+}
+
 void monkey_dismiss_dialogs(const Monkey *monkey) {
   if (driver_find_chooser())
     driver_choose(NULL);
@@ -289,6 +295,7 @@ void monkey_act(const Monkey *monkey) {
       {3, monkey_open}, {2, flip_toggle},  {2, edit_model},   {1, restyle},
   };
   GtkWindow *dialog = find_dialog(monkey);
+  GtkPopover *menu = driver_find(monkey->window, GTK_TYPE_POPOVER, NULL);
   gsize habit = 0;
   for (int left = roll(100); (left -= habits[habit].weight) >= 0;)
     habit++;
@@ -296,6 +303,8 @@ void monkey_act(const Monkey *monkey) {
     answer_chooser(monkey, driver_find_chooser());
   else if (dialog)
     answer(dialog);
+  else if (menu)
+    answer_menu(monkey, menu);
   else
     habits[habit].act(monkey);
 }
