@@ -94,7 +94,12 @@ static void on_saved(RvWindow *self) {
     g_idle_add_full(G_PRIORITY_DEFAULT, carry_on, g_object_ref(self), g_object_unref);
 }
 
+/* Another file may have opened while the question stood. */
 static void save_first(GtkWidget *window, gconstpointer then) {
+  if (!rv_session_has_folder(get_session(window))) {
+    ((RvAcceptFunc)then)(window, NULL);
+    return;
+  }
   RV_WINDOW(window)->after_saving = (RvAcceptFunc)then;
   rv_session_save(get_session(window), NULL);
 }

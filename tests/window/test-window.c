@@ -276,6 +276,21 @@ static void assert_clash_is_shown(const char *folder) {
   driver_close_window(window);
 }
 
+static void assert_question_outlives_sorting(const char *folder) {
+  RvWindow *window = driver_open_window();
+  rv_window_open(window, folder);
+  driver_settle(window);
+  type_command(window, "l note late");
+  rv_session_open(rv_window_get_session(window), RV_DEMO_PATH, NULL);
+  rv_window_open(window, folder);
+  WAIT_UNTIL(!get_document(window)->sorting);
+  g_free(driver_answer("accept"));
+  WAIT_UNTIL(get_document(window)->sorting);
+  driver_settle(window);
+  g_assert_true(rv_session_is_modified(rv_window_get_session(window)));
+  driver_close_window(window);
+}
+
 static void test_recording(void) {
   RvWindow *window = driver_open_window();
   tune_and_sort(window);
@@ -316,6 +331,7 @@ static void test_recording(void) {
   driver_close_window(window);
   assert_reopens(folder);
   assert_clash_is_shown(folder);
+  assert_question_outlives_sorting(folder);
 }
 
 static const char model[] =
