@@ -18,9 +18,17 @@ static void free_shaper(gpointer data) {
   g_free(shaper);
 }
 
+static GPrivate own_shaper = G_PRIVATE_INIT(free_shaper);
+
+void rv_text_forget_fonts(void) {
+  if (!g_private_get(&own_shaper))
+    return;
+  g_private_replace(&own_shaper, NULL);
+  pango_cairo_font_map_set_default(NULL);
+}
+
 static Shaper *thread_shaper(void) {
-  static GPrivate key = G_PRIVATE_INIT(free_shaper);
-  Shaper *shaper = g_private_get(&key);
+  Shaper *shaper = g_private_get(&own_shaper);
   if (shaper)
     return shaper;
   shaper = g_new(Shaper, 1);
@@ -32,7 +40,7 @@ static Shaper *thread_shaper(void) {
   cairo_font_options_set_hint_metrics(options, CAIRO_HINT_METRICS_ON);
   pango_cairo_context_set_font_options(shaper->context, options);
   cairo_font_options_destroy(options);
-  g_private_set(&key, shaper);
+  g_private_set(&own_shaper, shaper);
   return shaper;
 }
 

@@ -21,3 +21,6 @@ double rv_text_width(const RvText *text);
 RvRect rv_text_bounds(const RvText *text);
 void rv_text_draw(const RvText *text, cairo_t *cairo);
 void rv_cairo_set_colour(cairo_t *cairo, RvColour colour);
+
+/* Each thread has fonts and layouts of its own. This frees them, for one that seldom draws text. */
+void rv_text_forget_fonts(void);

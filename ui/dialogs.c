@@ -100,3 +100,19 @@ void rv_menu_append(GMenu *menu, const char *label, const char *action, const ch
                                           target ? g_variant_new_string(target) : NULL);
   g_menu_append_item(menu, item);
 }
+
+static void empty_section(gpointer section) {
+  g_menu_remove_all(section);
+  g_object_unref(section);
+}
+
+/* Not at once, since widgets that are being taken apart may still follow it. */
+static void on_menu_gone(gpointer section, GObject *menu) {
+  g_idle_add_once(empty_section, section);
+}
+
+/* GTK 4.8 never lets go of a section that it has shown, so that is emptied when its menu goes. */
+void rv_menu_append_section(GMenu *menu, GMenu *section) {
+  g_menu_append_section(menu, NULL, G_MENU_MODEL(section));
+  g_object_weak_ref(G_OBJECT(menu), on_menu_gone, g_object_ref(section));
+}

@@ -25,3 +25,4 @@ GtkWidget *rv_new_report(const char *text);
 
 /* `target` is a string for the action, or NULL. */
 void rv_menu_append(GMenu *menu, const char *label, const char *action, const char *target);
+void rv_menu_append_section(GMenu *menu, GMenu *section);

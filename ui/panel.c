@@ -85,8 +85,8 @@ static void fill_chooser(GtkMenuButton *button, gpointer data) {
   rv_menu_append(actions, "Add a Panel B_eside", "panel.add-beside", NULL);
   rv_menu_append(actions, "Add a Panel _Below", "panel.add-below", NULL);
   rv_menu_append(actions, "Re_move This Panel", "panel.remove", NULL);
-  g_menu_append_section(menu, NULL, G_MENU_MODEL(actions));
-  g_menu_append_section(menu, NULL, G_MENU_MODEL(choices));
+  rv_menu_append_section(menu, actions);
+  rv_menu_append_section(menu, choices);
   gtk_menu_button_set_menu_model(button, G_MENU_MODEL(menu));
 }
 

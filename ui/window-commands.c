@@ -201,7 +201,7 @@ static void fill_menu(GtkMenuButton *button, gpointer data) {
     g_menu_append(additions, "Apply _Rules…", "win.apply-rules");
     g_menu_append(additions, "Assign _Areas…", "win.assign-areas");
   }
-  g_menu_append_section(menu, NULL, G_MENU_MODEL(additions));
+  rv_menu_append_section(menu, additions);
   gtk_menu_button_set_menu_model(button, G_MENU_MODEL(menu));
 }
 

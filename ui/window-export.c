@@ -116,8 +116,8 @@ static void fill_menu(GtkMenuButton *button, gpointer data) {
         rv_session_has(self->session, format->writes | rv_parts_named(format->also_writes)))
       rv_menu_append(formats, label, "win.export", extension->name);
   }
-  g_menu_append_section(menu, NULL, G_MENU_MODEL(figures));
-  g_menu_append_section(menu, NULL, G_MENU_MODEL(formats));
+  rv_menu_append_section(menu, figures);
+  rv_menu_append_section(menu, formats);
   gtk_menu_button_set_menu_model(button, G_MENU_MODEL(menu));
 }
 

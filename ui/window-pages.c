@@ -160,7 +160,7 @@ static void add_page(RvWindow *self, const char *title) {
   if (adw_view_stack_get_child_by_name(self->pages, name))
     return;
   GtkWidget *board = rv_board_new(self->session, name, page.bands);
-  g_ptr_array_add(self->boards, board);
+  g_ptr_array_add(self->boards, g_object_ref_sink(board));
   adw_view_stack_page_set_icon_name(adw_view_stack_add_titled(self->pages, board, name, title),
                                     page.icon);
 }

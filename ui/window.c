@@ -20,6 +20,16 @@ RvWindow *rv_window_new(GtkApplication *application, RvDevice *device) {
   return self;
 }
 
+/* GTK 4.8 now and then keeps a widget that was hidden with the focus in it, so boards are emptied.
+ */
+static void rv_window_dispose(GObject *object) {
+  GPtrArray *boards = RV_WINDOW(object)->boards;
+  G_OBJECT_CLASS(rv_window_parent_class)->dispose(object);
+  for (guint i = 0; i < boards->len; i++)
+    g_object_run_dispose(boards->pdata[i]);
+  g_ptr_array_set_size(boards, 0);
+}
+
 static void rv_window_finalize(GObject *object) {
   RvWindow *self = RV_WINDOW(object);
   g_clear_weak_pointer(&self->toast);
@@ -37,6 +47,7 @@ static void rv_window_finalize(GObject *object) {
 
 static void rv_window_class_init(RvWindowClass *class) {
   GtkWidgetClass *widget = GTK_WIDGET_CLASS(class);
+  G_OBJECT_CLASS(class)->dispose = rv_window_dispose;
   G_OBJECT_CLASS(class)->finalize = rv_window_finalize;
   g_type_ensure(RV_TYPE_START_PAGE);
   gtk_widget_class_set_template_from_resource(widget, RV_UI "window.ui");
@@ -65,7 +76,7 @@ static void rv_window_class_init(RvWindowClass *class) {
 
 static void rv_window_init(RvWindow *self) {
   gtk_widget_init_template(GTK_WIDGET(self));
-  self->boards = g_ptr_array_new();
+  self->boards = g_ptr_array_new_with_free_func(g_object_unref);
   self->forms = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)rv_settings_free);
   self->view_settings = rv_settings_new();
   self->figure_panels = g_array_new(FALSE, FALSE, sizeof(RvFigurePanel));

@@ -1,5 +1,7 @@
 #include "app/session/work.h"
 
+#include "render/text.h"
+
 #include <stdatomic.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -112,6 +114,7 @@ static void run_task(GTask *thread, gpointer source, gpointer data, GCancellable
     g_task_return_boolean(thread, TRUE);
   else
     g_task_return_error(thread, error);
+  rv_text_forget_fonts();
 }
 
 static void start_next(RvQueue *queue);
