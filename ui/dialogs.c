@@ -72,6 +72,14 @@ AdwMessageDialog *rv_ask(GtkWidget *asker, const char *heading, const char *body
   return dialog;
 }
 
+void rv_withdraw_questions(GtkWindow *window) {
+  g_autoptr(GList) all = gtk_window_list_toplevels();
+  for (GList *one = all; one; one = one->next)
+    if (ADW_IS_MESSAGE_DIALOG(one->data) && gtk_window_get_transient_for(one->data) == window &&
+        adw_message_dialog_has_response(one->data, "accept"))
+      gtk_window_destroy(one->data);
+}
+
 void rv_offer_also(AdwMessageDialog *dialog, const char *verb, RvAcceptFunc chosen,
                    gconstpointer data) {
   GtkWindow *asker = gtk_window_get_transient_for(GTK_WINDOW(dialog));

@@ -19,6 +19,8 @@ AdwMessageDialog *rv_ask(GtkWidget *asker, const char *heading, const char *body
 /* Adds another answer to a question that a window asked. */
 void rv_offer_also(AdwMessageDialog *dialog, const char *verb, RvAcceptFunc chosen,
                    gconstpointer data);
+/* Takes back what rv_ask() has asked in a window, once that is about a file that has gone. */
+void rv_withdraw_questions(GtkWindow *window);
 void rv_tell(GtkWidget *asker, const char *heading, const char *body, GtkWidget *extra);
 /* Text to read and copy, which scrolls if it is long. */
 GtkWidget *rv_new_report(const char *text);

@@ -66,8 +66,10 @@ static void show_title(RvWindow *self) {
 static void on_session_changed(RvWindow *self, guint changes) {
   if (changes & (RV_PART_RECORDING | RV_PART_SORTING | RV_PART_NETWORK | RV_CHANGE_NAME))
     show_title(self);
-  if (changes & RV_CHANGE_FILE)
+  if (changes & RV_CHANGE_FILE) {
+    rv_withdraw_questions(GTK_WINDOW(self));
     g_hash_table_foreach(self->forms, clear_form, NULL);
+  }
 }
 
 static void on_failed(RvWindow *self, const char *title, const char *message) {
@@ -94,12 +96,7 @@ static void on_saved(RvWindow *self) {
     g_idle_add_full(G_PRIORITY_DEFAULT, carry_on, g_object_ref(self), g_object_unref);
 }
 
-/* Another file may have opened while the question stood. */
 static void save_first(GtkWidget *window, gconstpointer then) {
-  if (!rv_session_has_folder(get_session(window))) {
-    ((RvAcceptFunc)then)(window, NULL);
-    return;
-  }
   RV_WINDOW(window)->after_saving = (RvAcceptFunc)then;
   rv_session_save(get_session(window), NULL);
 }

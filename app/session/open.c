@@ -120,7 +120,8 @@ static void on_located(gpointer self, RvWork *work) {
 
 void rv_session_locate(RvSession *self, const char *path) {
   static const RvWorkKind kind = {run_locate, on_located, .failed = rv_session_on_failed};
-  g_return_if_fail(self->document->sorting);
+  if (!self->document->sorting) /* another file has opened while the user chose */
+    return;
   RvWork *work = rv_session_new_work(self, &kind, NULL);
   work->title = g_strdup("Locating");
   work->path = g_strdup(path);

@@ -276,18 +276,16 @@ static void assert_clash_is_shown(const char *folder) {
   driver_close_window(window);
 }
 
-static void assert_question_outlives_sorting(const char *folder) {
+static void assert_question_goes_with_file(const char *folder) {
   RvWindow *window = driver_open_window();
   rv_window_open(window, folder);
   driver_settle(window);
   type_command(window, "l note late");
   rv_session_open(rv_window_get_session(window), RV_DEMO_PATH, NULL);
   rv_window_open(window, folder);
+  g_assert_nonnull(driver_find_dialog(ADW_TYPE_MESSAGE_DIALOG));
   WAIT_UNTIL(!get_document(window)->sorting);
-  g_free(driver_answer("accept"));
-  WAIT_UNTIL(get_document(window)->sorting);
-  driver_settle(window);
-  g_assert_true(rv_session_is_modified(rv_window_get_session(window)));
+  g_assert_null(driver_find_dialog(ADW_TYPE_MESSAGE_DIALOG));
   driver_close_window(window);
 }
 
@@ -331,7 +329,7 @@ static void test_recording(void) {
   driver_close_window(window);
   assert_reopens(folder);
   assert_clash_is_shown(folder);
-  assert_question_outlives_sorting(folder);
+  assert_question_goes_with_file(folder);
 }
 
 static const char model[] =
