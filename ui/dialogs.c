@@ -72,6 +72,14 @@ AdwMessageDialog *rv_ask(GtkWidget *asker, const char *heading, const char *body
   return dialog;
 }
 
+void rv_withdraw_questions(GtkWindow *window) {
+  g_autoptr(GList) all = gtk_window_list_toplevels();
+  for (GList *one = all; one; one = one->next)
+    if (ADW_IS_MESSAGE_DIALOG(one->data) && gtk_window_get_transient_for(one->data) == window &&
+        adw_message_dialog_has_response(one->data, "accept"))
+      gtk_window_destroy(one->data);
+}
+
 void rv_offer_also(AdwMessageDialog *dialog, const char *verb, RvAcceptFunc chosen,
                    gconstpointer data) {
   GtkWindow *asker = gtk_window_get_transient_for(GTK_WINDOW(dialog));
@@ -99,4 +107,20 @@ void rv_menu_append(GMenu *menu, const char *label, const char *action, const ch
   g_menu_item_set_action_and_target_value(item, action,
                                           target ? g_variant_new_string(target) : NULL);
   g_menu_append_item(menu, item);
+}
+
+static void empty_section(gpointer section) {
+  g_menu_remove_all(section);
+  g_object_unref(section);
+}
+
+/* Not at once, since widgets that are being taken apart may still follow it. */
+static void on_menu_gone(gpointer section, GObject *menu) {
+  g_idle_add_once(empty_section, section);
+}
+
+/* GTK 4.8 never lets go of a section that it has shown, so that is emptied when its menu goes. */
+void rv_menu_append_section(GMenu *menu, GMenu *section) {
+  g_menu_append_section(menu, NULL, G_MENU_MODEL(section));
+  g_object_weak_ref(G_OBJECT(menu), on_menu_gone, g_object_ref(section));
 }

@@ -46,8 +46,9 @@ static RvSettings *recall_options(const RvView *view) {
 static void on_named(RvPanel *self) {
   g_autoptr(GPtrArray) views = rv_session_list_views(self->session);
   const RvView *found = rv_find_view(views, gtk_widget_get_name(GTK_WIDGET(self)));
-  if (found && found != self->view) {
+  if (found != self->view)
     rv_controls_begin(self->controls, NULL);
+  if (found && found != self->view) {
     rv_plot_area_set_view(self->area, self->session, found, recall_options(found));
     gtk_label_set_text(self->title, found->title);
     gtk_toggle_button_set_active(self->marker, FALSE);
@@ -84,8 +85,8 @@ static void fill_chooser(GtkMenuButton *button, gpointer data) {
   rv_menu_append(actions, "Add a Panel B_eside", "panel.add-beside", NULL);
   rv_menu_append(actions, "Add a Panel _Below", "panel.add-below", NULL);
   rv_menu_append(actions, "Re_move This Panel", "panel.remove", NULL);
-  g_menu_append_section(menu, NULL, G_MENU_MODEL(actions));
-  g_menu_append_section(menu, NULL, G_MENU_MODEL(choices));
+  rv_menu_append_section(menu, actions);
+  rv_menu_append_section(menu, choices);
   gtk_menu_button_set_menu_model(button, G_MENU_MODEL(menu));
 }
 

@@ -66,8 +66,10 @@ static void show_title(RvWindow *self) {
 static void on_session_changed(RvWindow *self, guint changes) {
   if (changes & (RV_PART_RECORDING | RV_PART_SORTING | RV_PART_NETWORK | RV_CHANGE_NAME))
     show_title(self);
-  if (changes & RV_CHANGE_FILE)
+  if (changes & RV_CHANGE_FILE) {
+    rv_withdraw_questions(GTK_WINDOW(self));
     g_hash_table_foreach(self->forms, clear_form, NULL);
+  }
 }
 
 static void on_failed(RvWindow *self, const char *title, const char *message) {

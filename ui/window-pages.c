@@ -148,7 +148,10 @@ static void on_session_changed(RvWindow *self, guint changes) {
                             : document->network || document->activity ? "network"
                                                                       : "recording");
   gtk_stack_set_visible_child_name(self->content, "work");
-  gtk_root_set_focus(GTK_ROOT(self), NULL);
+  /* An open menu keeps the focus, as GTK expects. */
+  GtkWidget *focus = gtk_root_get_focus(GTK_ROOT(self));
+  if (focus && gtk_widget_get_native(focus) == GTK_NATIVE(self))
+    gtk_root_set_focus(GTK_ROOT(self), NULL);
 }
 
 static void add_page(RvWindow *self, const char *title) {
@@ -157,7 +160,7 @@ static void add_page(RvWindow *self, const char *title) {
   if (adw_view_stack_get_child_by_name(self->pages, name))
     return;
   GtkWidget *board = rv_board_new(self->session, name, page.bands);
-  g_ptr_array_add(self->boards, board);
+  g_ptr_array_add(self->boards, g_object_ref_sink(board));
   adw_view_stack_page_set_icon_name(adw_view_stack_add_titled(self->pages, board, name, title),
                                     page.icon);
 }

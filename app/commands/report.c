@@ -74,7 +74,7 @@ typedef struct {
 static gboolean work_press(gpointer data, int index, int thread, GError **error) {
   const Press *press = data;
   for (guint i = 0; index == 0 && i < press->finished->len; i++)
-    rv_booklet_add(press->booklet, press->finished->pdata[i], press->job->device);
+    rv_booklet_add(press->booklet, press->finished->pdata[i]);
   if (index == 0)
     return TRUE;
   g_autoptr(RvJob) job = rv_job_new_child(press->job);
@@ -152,8 +152,8 @@ static gboolean run(RvJob *job, RvCall *call, GError **error) {
   g_autoptr(GPtrArray) views = rv_list_views(rv_document_get_parts(document));
   g_autoptr(GArray) columns = rv_sorting_list_columns(document->sorting);
   const RvReport report = {title, document, responses->len ? responses->str : NULL, views, columns};
-  g_autoptr(RvBooklet) booklet = rv_booklet_new(rv_output_get_path(output), title);
-  if (!print_pages(job, &report, units, booklet, error))
+  g_autoptr(RvBooklet) booklet = rv_booklet_new(rv_output_get_path(output), title, error);
+  if (!booklet || !print_pages(job, &report, units, booklet, error))
     return FALSE;
   if (!rv_booklet_finish(booklet, error)) {
     g_prefix_error(error, "%s: ", call->output);

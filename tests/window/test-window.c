@@ -5,6 +5,7 @@
 #include "api/live.h"
 #include "app/host.h"
 #include "tests/support/support.h"
+#include "ui/control-row.h"
 #include "ui/panel.h"
 #include "ui/panes.h"
 #include "ui/unit-table.h"
@@ -275,6 +276,19 @@ static void assert_clash_is_shown(const char *folder) {
   driver_close_window(window);
 }
 
+static void assert_question_goes_with_file(const char *folder) {
+  RvWindow *window = driver_open_window();
+  rv_window_open(window, folder);
+  driver_settle(window);
+  type_command(window, "l note late");
+  rv_session_open(rv_window_get_session(window), RV_DEMO_PATH, NULL);
+  rv_window_open(window, folder);
+  g_assert_nonnull(driver_find_dialog(ADW_TYPE_MESSAGE_DIALOG));
+  WAIT_UNTIL(!get_document(window)->sorting);
+  g_assert_null(driver_find_dialog(ADW_TYPE_MESSAGE_DIALOG));
+  driver_close_window(window);
+}
+
 static void test_recording(void) {
   RvWindow *window = driver_open_window();
   tune_and_sort(window);
@@ -315,6 +329,7 @@ static void test_recording(void) {
   driver_close_window(window);
   assert_reopens(folder);
   assert_clash_is_shown(folder);
+  assert_question_goes_with_file(folder);
 }
 
 static const char model[] =
@@ -558,6 +573,19 @@ static void act_on_note(RvWindow *window, const char *action) {
   driver_settle(window);
 }
 
+/* They would otherwise report what was last typed to a panel that has no view. */
+static void check_options_go_with_view(RvWindow *window) {
+  GtkWidget *panel = driver_find(window, RV_TYPE_PANEL, "note");
+  g_autoptr(GPtrArray) buttons = driver_list(panel, GTK_TYPE_MENU_BUTTON);
+  gtk_menu_button_popup(buttons->pdata[1]);
+  g_autoptr(GtkWidget) row = g_object_ref(driver_find(panel, RV_TYPE_CONTROL_ROW, NULL));
+  gtk_menu_button_popdown(buttons->pdata[1]);
+  gtk_widget_set_name(panel, "absent");
+  g_assert_null(gtk_widget_get_root(row));
+  gtk_widget_set_name(panel, "note");
+  driver_settle(window);
+}
+
 /* A plugin's view brings its own page, key and gesture, and what the user arranges is kept. */
 static void test_declared_view(void) {
   RvWindow *window = open_notes();
@@ -604,6 +632,7 @@ static void test_declared_view(void) {
   driver_settle(window);
   g_assert_cmpuint(count_panels(window), ==, 1);
   g_assert_cmpstr(read_note(window), ==, " 0");
+  check_options_go_with_view(window);
 
   driver_activate(window, "export-page");
   AdwMessageDialog *dialog = NULL;
