@@ -137,8 +137,12 @@ RV_DEVICE rv_vi rv_load_short(const int16_t *p) {
 RV_DEVICE rv_vf rv_load_first(const float *p, int n) {
   return __builtin_ia32_maskloadps256((const rv_vf *)p, rv_lanes() < n);
 }
+/* A masked store takes some processors dozens of cycles. */
 RV_DEVICE void rv_store_first(float *p, rv_vf v, int n) {
-  __builtin_ia32_maskstoreps256((rv_vf *)p, rv_lanes() < n, v);
+  if (n >= RV_WIDTH)
+    rv_store(p, v);
+  else if (n > 0)
+    __builtin_ia32_maskstoreps256((rv_vf *)p, rv_lanes() < n, v);
 }
 #else
 RV_DEVICE rv_vf rv_min(rv_vf a, rv_vf b) { return rv_select(a < b, a, b); }

@@ -1,4 +1,5 @@
 /* The chance that a unit is one whole neuron, from its other columns and its look-alikes. */
+#include "compute/lockstep.h"
 #include "metrics.h"
 
 #define RIVALS 3
@@ -107,7 +108,8 @@ static gboolean measure(RvJob *job, const RvSorting *sorting, const RvUnit *cons
   g_autofree int *ids = g_new(int, count + 1);
   for (int i = 0; i < count; i++)
     ids[i] = units[i]->id;
-  g_autoptr(GPtrArray) similar = rv_sorting_find_all_similar(job->device, sorting, ids, count);
+  g_autoptr(GPtrArray) similar =
+      rv_sorting_find_all_similar(rv_device_get_cpu(job->device), sorting, ids, count);
   Measuring work = {similar, sorting, units};
   work.values = values;
   rv_parallel_for(job->device, count, measure_unit, &work);

@@ -165,7 +165,8 @@ KERNEL_CASE(sorter_principal_components) {
       rv_add_scaled(points[i], directions[k], draw(), FEATURES);
   }
   g_autoptr(RvBuffer) copy = rv_buffer_new_copy(device, points, sizeof points);
-  g_autofree float *found = rv_principal_components(device, copy, COUNT, FEATURES, KEPT);
+  g_autoptr(RvBuffer) components = rv_principal_components(device, copy, COUNT, FEATURES, KEPT);
+  const float *found = rv_buffer_fetch(device, components, components->size);
   for (gsize i = 1; i < COUNT; i++)
     g_assert_cmpfloat_with_epsilon(squared_distance(found, found + i * KEPT, KEPT),
                                    squared_distance(points[0], points[i], FEATURES), 2e-3);

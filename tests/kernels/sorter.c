@@ -410,11 +410,9 @@ KERNEL_CASE(sorter_expand_and_fit) {
             &(RvExpandArgs){bank, PUT(&b, components), PUT(&b, basis), PUT(&b, heights), 1});
 
   plant(&b, TICK, 0.12);
-  RvCandidate event = {.tick = TICK - 20, .unit = -1};
-  RvFitTask task = {0, 2};
-  RvFitArgs args = {
-      bank, put_signal(&b), NULL, put(&b, &task, sizeof task), PUT(&b, b.interpolator), 0.01F};
-  args.events = put(&b, &event, sizeof event);
+  RvFitTask task = {{.tick = TICK - 20, .unit = -1}, 2};
+  RvFitArgs args = {bank, put_signal(&b), NULL, PUT(&b, b.interpolator), 0.01F};
+  args.tasks = put(&b, &task, sizeof task);
   for (int again = 0; again < 2; again++) {
     rv_launch(device, &rv_fit, 1, &args);
     const RvCandidate *fitted = get_latest(&b);
@@ -452,20 +450,19 @@ KERNEL_CASE(sorter_uncover) {
                          put(&b, NULL, sizeof(float[2 * CHANNELS * RV_WAVE_PITCH])),
                          put(&b, NULL, sizeof(float[2]))};
   rv_launch(device, &rv_expand, 2, &(RvExpandArgs){bank, PUT(&b, components), PUT(&b, basis)});
-  RvCandidate events[] = {{.tick = TICK, .unit = -1}, {.unit = -1}};
-  RvFitTask task = {0, 2};
-  RvFitArgs args = {
-      bank, put_signal(&b),     NULL, put(&b, &task, sizeof task), PUT(&b, b.interpolator),
-      70,   PUT(&b, exposures), 1};
-  args.events = PUT(&b, events);
+  RvFitTask task = {{.tick = TICK, .unit = -1}, 2};
+  RvFitArgs args = {bank, put_signal(&b), NULL, PUT(&b, b.interpolator), 70, PUT(&b, exposures)};
+  args.tasks = put(&b, &task, sizeof task);
   rv_launch(device, &rv_fit, 1, &args);
   g_assert_cmpfloat(((const RvCandidate *)get_latest(&b))->amplitude, >, 1.06);
+  RvCandidate guest;
+  args.guests = rv_lend(device, &guest, sizeof guest, RV_LEND_OUT);
   rv_launch(device, &rv_uncover, 1, &args);
-  const RvCandidate *fitted = get_latest(&b);
-  g_assert_cmpint(fitted[0].unit, ==, 0);
-  g_assert_cmpint(fitted[1].unit, ==, 1);
-  g_assert_cmpfloat_with_epsilon(fitted[0].amplitude, 1, 0.02);
-  g_assert_cmpint(ABS(fitted[1].tick - TICK - LAG), <, RV_TICKS);
+  const RvCandidate *host = get_latest(&b);
+  g_assert_cmpint(host->unit, ==, 0);
+  g_assert_cmpint(guest.unit, ==, 1);
+  g_assert_cmpfloat_with_epsilon(host->amplitude, 1, 0.02);
+  g_assert_cmpint(ABS(guest.tick - TICK - LAG), <, RV_TICKS);
 }
 
 KERNEL_CASE(sorter_cut) {

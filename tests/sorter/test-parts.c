@@ -27,6 +27,18 @@ static void test_quantile(void) {
   }
 }
 
+static void test_argsort(void) {
+  enum { COUNT = 2000 };
+  const float special[] = {0, -0.0F, INFINITY, -INFINITY, 1e-40F, 1, 257};
+  float keys[COUNT];
+  for (int i = 0; i < COUNT; i++)
+    keys[i] = i % 3 ? draw_normal() : special[g_test_rand_int_range(0, G_N_ELEMENTS(special))];
+  g_autofree int *order = rv_argsort(keys, COUNT);
+  for (int i = 1; i < COUNT; i++)
+    g_assert_true(keys[order[i - 1]] < keys[order[i]] ||
+                  (keys[order[i - 1]] == keys[order[i]] && order[i - 1] < order[i]));
+}
+
 static void test_interpolator(void) {
   float table[RV_RUN][RV_POSITIONS];
   rv_make_interpolator(table);
@@ -68,14 +80,16 @@ static void test_clusters(void) {
     for (int d = 0; d < DIMENSIONS; d++)
       points[i * DIMENSIONS + d] = draw_normal() * (d == 5 ? 3.0F : 1) + (d == group ? 8.0F : 0);
   }
+  g_autoptr(RvBuffer) buffer =
+      rv_buffer_new_copy(job->device, points, sizeof(float[COUNT][DIMENSIONS]));
   int labels[COUNT];
   RvClusterer clusterer = {job->device, rv_key_from_seed(1), 3};
-  g_assert_cmpint(rv_cluster_points(&clusterer, points, COUNT, DIMENSIONS, labels), ==, GROUPS);
+  g_assert_cmpint(rv_cluster_points(&clusterer, buffer, COUNT, DIMENSIONS, labels), ==, GROUPS);
   int changes = 0;
   for (int i = 1; i < COUNT; i++)
     changes += labels[i] != labels[i - 1];
   g_assert_cmpint(changes, <=, GROUPS + 6);
-  g_assert_cmpint(rv_cluster_points(&clusterer, points, ends[0], DIMENSIONS, labels), ==, 1);
+  g_assert_cmpint(rv_cluster_points(&clusterer, buffer, ends[0], DIMENSIONS, labels), ==, 1);
 }
 
 static void test_dense_array(void) {
@@ -202,6 +216,7 @@ static void test_spool(gconstpointer guess) {
 
 int main(int argc, char **argv) {
   test_init(&argc, &argv);
+  g_test_add_func("/sorter/argsort", test_argsort);
   g_test_add_func("/sorter/quantile", test_quantile);
   g_test_add_func("/sorter/interpolator", test_interpolator);
   g_test_add_func("/sorter/gap", test_gap);

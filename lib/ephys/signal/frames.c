@@ -21,10 +21,8 @@ static void fill_gap(Frames frames, gint64 start, gint64 end) {
 }
 
 static gboolean is_all(const float *frame, int channels, float value) {
-  for (int c = channels - 1; c >= 0; c--)
-    if (frame[c] != value)
-      return FALSE;
-  return TRUE;
+  return frame[channels - 1] == value &&
+         memcmp(frame, frame + 1, sizeof *frame * (channels - 1)) == 0;
 }
 
 /* Rigs and tools fill what they lost with one number. Beside an offset, even a few such frames

@@ -1,6 +1,7 @@
 #include "api/metric.h"
 #include "api/reader.h"
 #include "compute/linalg.h"
+#include "compute/lockstep.h"
 #include "phy.h"
 
 /* Most tools expect templates on all channels. Past this size they get phy's sparse form, as they
@@ -106,7 +107,8 @@ static gboolean write_similarity(const PhyFolder *folder, RvDevice *device,
   g_autofree const RvWaveform **waveforms = g_new(const RvWaveform *, rows);
   for (int t = 0; t < rows; t++)
     waveforms[t] = t < spikes->template_count ? &spikes->waveforms[t] : &padding;
-  g_autofree float *similarity = rv_waveforms_compare(device, spikes, waveforms, rows, 0, rows);
+  g_autofree float *similarity =
+      rv_waveforms_compare(rv_device_get_cpu(device), spikes, waveforms, rows, 0, rows);
   return phy_write_array(folder, "similar_templates.npy", RV_NPY_FLOAT32, RV_SHAPE(rows, rows),
                          similarity);
 }

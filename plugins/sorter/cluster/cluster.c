@@ -26,8 +26,8 @@ static GPtrArray *new_cluster_list(void) {
 
 /* Principal components of the values that hold most power. Fewer of both stand out of the noise
  * among fewer spikes. */
-RV_WIDE_VECTORS static float *find_features(const RvStream *stream, RvDevice *device,
-                                            const GPtrArray *members, int *dimensions) {
+RV_WIDE_VECTORS static RvBuffer *find_features(const RvStream *stream, RvDevice *device,
+                                               const GPtrArray *members, int *dimensions) {
   const RvSnippet *const *snippets = (const RvSnippet *const *)members->pdata;
   int count = (int)members->len;
   int sites = stream->layout->sections[snippets[0]->section].count;
@@ -68,7 +68,7 @@ static void label_part(gpointer data, int index, int slot) {
   if (rv_job_is_cancelled(job))
     return;
   int dimensions = 0;
-  g_autofree float *features =
+  g_autoptr(RvBuffer) features =
       find_features(work->stream, work->device, part->members, &dimensions);
   RvClusterer clusterer = {work->device, part->key, rv_setting(job, RV_SET_SPLIT)};
   part->labels = g_new(int, part->members->len);

@@ -9,14 +9,15 @@
 #define POINTS_PER_SEED 12
 
 typedef struct {
-  const float *points;
+  float *points; /* the host's copy */
   int count, dimensions;
   int seeds;
   int *labels;
 } Graph;
 
-/* Fills the labels, and `links` as RvGraphArgs describes them. */
-static void find_communities(const RvClusterer *clusterer, Graph *graph, gint32 *links) {
+/* Fills the points, the labels, and `links` as RvGraphArgs describes them. */
+static void find_communities(const RvClusterer *clusterer, const RvBuffer *points, Graph *graph,
+                             gint32 *links) {
   RvDevice *device = clusterer->device;
   int landmarks = MIN(graph->count, RV_MAX_LANDMARKS);
   gsize pitch = RV_ROUND_UP(graph->count, RV_MAX_WIDTH);
@@ -29,7 +30,7 @@ static void find_communities(const RvClusterer *clusterer, Graph *graph, gint32 
       device, sizeof(gint32) * (RV_NEIGHBOURS * pitch + graph->seeds * landmark_pitch));
   g_autofree gint32 *labels = g_new0(gint32, pitch);
   memset(links, 0, link_size);
-  RvGraphArgs args = {rv_lend(device, graph->points, label_size * graph->dimensions, RV_LEND_IN),
+  RvGraphArgs args = {points->data,
                       graph->count,
                       graph->dimensions,
                       landmarks,
@@ -46,6 +47,7 @@ static void find_communities(const RvClusterer *clusterer, Graph *graph, gint32 
   rv_launch(device, &rv_plant_seeds, 1, &args);
   rv_launch(device, &rv_link_points, RV_GROUPS(graph->count, rv_device_get_width(device)), &args);
   rv_launch(device, &rv_grow_communities, 1, &args);
+  rv_buffer_read(device, points, 0, graph->points, label_size * graph->dimensions);
   rv_device_sync(device, NULL);
   memcpy(graph->labels, labels, label_size);
 }
@@ -156,15 +158,15 @@ static int merge_communities(Graph *graph, const gint32 *links, float evidence) 
   return count;
 }
 
-int rv_cluster_points(const RvClusterer *clusterer, const float *points, int count, int dimensions,
-                      int *labels) {
+int rv_cluster_points(const RvClusterer *clusterer, const RvBuffer *points, int count,
+                      int dimensions, int *labels) {
   g_return_val_if_fail(dimensions <= RV_MAX_AXES, 0);
   memset(labels, 0, sizeof(int) * count);
   if (count < 2 * RV_NEIGHBOURS)
     return count > 0;
-  Graph graph = {points, count, dimensions, CLAMP(count / POINTS_PER_SEED, 3, RV_MAX_SEEDS),
-                 labels};
+  g_autofree float *copy = g_new(float, (gsize)count *dimensions);
+  Graph graph = {copy, count, dimensions, CLAMP(count / POINTS_PER_SEED, 3, RV_MAX_SEEDS), labels};
   gint32 links[RV_MAX_SEEDS * RV_MAX_SEEDS];
-  find_communities(clusterer, &graph, links);
+  find_communities(clusterer, points, &graph, links);
   return merge_communities(&graph, links, clusterer->evidence);
 }

@@ -11,5 +11,5 @@ typedef struct {
 } RvClusterer;
 
 /* Labels points of at most RV_MAX_AXES dimensions from 0, and returns the number of labels. */
-int rv_cluster_points(const RvClusterer *clusterer, const float *points, int count, int dimensions,
-                      int *labels);
+int rv_cluster_points(const RvClusterer *clusterer, const RvBuffer *points, int count,
+                      int dimensions, int *labels);

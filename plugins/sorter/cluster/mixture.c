@@ -184,7 +184,11 @@ static float *find_departures(const RvStream *stream, const RvSpread *spread,
                             (float *)points->data + (gsize)first * size, end - first, size,
                             RV_VARIATIONS, 1.0F / RV_SNIPPET_SCALE});
   }
-  return rv_principal_components(device, points, count, size, HALVING_AXES);
+  g_autoptr(RvBuffer) components =
+      rv_principal_components(device, points, count, size, HALVING_AXES);
+  float *departures = g_malloc(components->size);
+  rv_buffer_read(device, components, 0, departures, components->size);
+  return departures;
 }
 
 /* Moves a boundary across the points to where two Gaussians as wide as noise would have it, and

@@ -23,8 +23,9 @@ typedef struct {
 /* `values` are those that rv_chunk_cut() gave for the event. */
 RvSnippet rv_snippet_from_event(const RvChunk *chunk, const RvCandidate *event, gint16 *values);
 
-/* Snippets lie scattered in memory, so a loop over them asks for a later one's `size` values. */
-static inline void rv_prefetch_snippet(const GPtrArray *snippets, guint current, int size) {
+/* Snippets lie scattered in memory, so a loop over them asks for a later one's `size` values.
+ * Unless it is inlined first, GCC drops it as having no effect. */
+RV_INLINE void rv_prefetch_snippet(const GPtrArray *snippets, guint current, int size) {
   const RvSnippet *const *list = (const RvSnippet *const *)snippets->pdata;
   guint last = snippets->len - 1;
   __builtin_prefetch(&list[MIN(current + 8, last)]->values);

@@ -101,7 +101,7 @@ typedef struct {
 RV_DECLARE_KERNEL(rv_expand);
 
 typedef struct {
-  int32_t event;
+  RvCandidate event;
   int32_t limit; /* only templates below this may be used */
 } RvFitTask;
 
@@ -110,15 +110,14 @@ typedef struct {
 typedef struct {
   RvTemplateBank bank;
   float *residual;
-  RvCandidate *events;
-  const RvFitTask *tasks;
+  RvFitTask *tasks;
   const float *interpolator; /* [RV_RUN][RV_POSITIONS]: from rows 0 to 7 to 1.5 + position / 16 */
   float stiffness;           /* 1 / the prior variance of amplitudes */
   /* For rv_uncover, [entry of the rivals][RV_EXPOSURE_LAGS]: the share of a guest's energy that its
    * host cannot take up, by the ticks that it is late. The middle one is for none. */
   const float *exposures;
-  int guests;   /* how many events after its host a guest is put */
-  float steady; /* a spike whose score has changed by less keeps its template */
+  RvCandidate *guests; /* [task], which rv_uncover fills; one without a unit is none */
+  float steady;        /* a spike whose score has changed by less keeps its template */
 } RvFitArgs;
 RV_DECLARE_KERNEL(rv_fit);
 

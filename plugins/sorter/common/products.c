@@ -7,25 +7,23 @@ static const float *lend(RvDevice *device, const float *matrix, int rows, int co
   return rv_lend(device, matrix, sizeof(float) * rows * columns, RV_LEND_IN);
 }
 
+static void launch_product(RvDevice *device, RvProductArgs args) {
+  rv_launch(device, &rv_product,
+            RV_GROUPS(args.rows, RV_RUN) * RV_GROUPS(args.columns, rv_device_get_width(device)),
+            &args);
+}
+
 /* `args` has all but the product's place. */
 static float *find_product(RvDevice *device, RvProductArgs args) {
   gsize size = sizeof(float) * args.rows * args.columns;
   float *values = g_malloc(MAX(size, 1));
   args.product = rv_lend(device, values, size, RV_LEND_OUT);
-  rv_launch(device, &rv_product,
-            RV_GROUPS(args.rows, RV_RUN) * RV_GROUPS(args.columns, rv_device_get_width(device)),
-            &args);
+  launch_product(device, args);
   rv_device_sync(device, NULL);
   return values;
 }
 
-/* `left` is on the device, here and in the next. */
-static float *multiply(RvDevice *device, const float *left, const float *right, int rows, int inner,
-                       int columns) {
-  return find_product(device, (RvProductArgs){left, lend(device, right, inner, columns), NULL, rows,
-                                              inner, columns, inner, 1});
-}
-
+/* `left` is on the device. */
 static float *find_gram(RvDevice *device, const float *left, int count, int dimensions) {
   return find_product(
       device, (RvProductArgs){left, left, NULL, dimensions, count, dimensions, 1, dimensions});
@@ -33,15 +31,17 @@ static float *find_gram(RvDevice *device, const float *left, int count, int dime
 
 float *rv_multiply(RvDevice *device, const float *left, const float *right, int rows, int inner,
                    int columns) {
-  return multiply(device, lend(device, left, rows, inner), right, rows, inner, columns);
+  return find_product(device, (RvProductArgs){lend(device, left, rows, inner),
+                                              lend(device, right, inner, columns), NULL, rows,
+                                              inner, columns, inner, 1});
 }
 
 float *rv_gram(RvDevice *device, const float *points, int count, int dimensions) {
   return find_gram(device, lend(device, points, count, dimensions), count, dimensions);
 }
 
-float *rv_principal_components(RvDevice *device, RvBuffer *points, int count, int features,
-                               int kept) {
+RvBuffer *rv_principal_components(RvDevice *device, RvBuffer *points, int count, int features,
+                                  int kept) {
   g_return_val_if_fail(features <= RV_MAX_FEATURES && kept <= RV_MAX_AXES, NULL);
   rv_launch(device, &rv_centre_points, RV_GROUPS(features, rv_device_get_width(device)),
             &(RvCentreArgs){points->data, count, features});
@@ -53,5 +53,8 @@ float *rv_principal_components(RvDevice *device, RvBuffer *points, int count, in
   float axes[RV_MAX_FEATURES * RV_MAX_AXES] = {0};
   for (int i = 0; i < found * features; i++)
     axes[i % features * kept + i / features] = (float)moments[i];
-  return multiply(device, points->data, axes, count, features, kept);
+  RvBuffer *components = rv_buffer_new(device, sizeof(float) * count * kept);
+  launch_product(device, (RvProductArgs){points->data, lend(device, axes, features, kept),
+                                         components->data, count, features, kept, features, 1});
+  return components;
 }

@@ -1,4 +1,4 @@
-/* Matrix products on the device, from and to row-major host arrays. */
+/* Matrix products on the device. All matrices are row-major. */
 #pragma once
 
 #include "compute/device.h"
@@ -11,5 +11,5 @@ float *rv_multiply(RvDevice *device, const float *left, const float *right, int 
 float *rv_gram(RvDevice *device, const float *points, int count, int dimensions);
 /* Centres points of at most RV_MAX_FEATURES, and returns their first `kept` principal components,
  * which are at most RV_MAX_AXES. */
-float *rv_principal_components(RvDevice *device, RvBuffer *points, int count, int features,
-                               int kept);
+RvBuffer *rv_principal_components(RvDevice *device, RvBuffer *points, int count, int features,
+                                  int kept);

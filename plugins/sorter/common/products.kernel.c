@@ -68,12 +68,20 @@ RV_KERNEL(rv_pick_points, RvPickArgs) {
   }
 }
 
+/* In runs, so that a GPU waits for memory once for each. */
 RV_KERNEL(rv_centre_points, RvCentreArgs) {
   const int columns = a->size - group * RV_WIDTH;
-  float *x = a->points + group * RV_WIDTH;
   rv_vf sum = rv_splat(0);
-  for (int row = 0; row < a->rows; row++)
-    sum += rv_load_first(x + (size_t)row * a->size, columns);
-  for (int row = 0; row < a->rows; row++, x += a->size)
-    rv_store_first(x, rv_load_first(x, columns) - sum / (float)a->rows, columns);
+  for (int pass = 0; pass < 2; pass++) {
+    const rv_vf mean = sum / (float)a->rows;
+    for (int row = 0; row < a->rows; row += RV_RUN) {
+      float *x = a->points + (size_t)row * a->size + group * RV_WIDTH;
+      Run run;
+      EACH_OF_RUN(r) run.row[r] = rv_load_first(x + r * a->size, row + r < a->rows ? columns : 0);
+      EACH_OF_RUN(r) {
+        sum += run.row[r];
+        rv_store_first(x + r * a->size, run.row[r] - mean, pass && row + r < a->rows ? columns : 0);
+      }
+    }
+  }
 }

@@ -14,6 +14,11 @@
 #define ROWS_AFTER (RV_WINDOW - RV_BEFORE + 2 * RV_RUN)
 
 typedef struct {
+  guint event;
+  int limit; /* as RvFitTask has it */
+} Task;
+
+typedef struct {
   const RvMatcher *matcher;
   RvChunk *chunk;
   RvTemplateBank bank;
@@ -29,8 +34,8 @@ static RvCandidate *event_at(const Pursuit *pursuit, guint index) {
 
 static void queue(Pursuit *pursuit, guint event) {
   int tick = event_at(pursuit, event)->tick, row = tick / RV_TICKS;
-  RvFitTask task = {(gint32)event, pursuit->explained < 0 ? pursuit->matcher->count
-                                                          : pursuit->explained + rv_slot_at(tick)};
+  Task task = {event, pursuit->explained < 0 ? pursuit->matcher->count
+                                             : pursuit->explained + rv_slot_at(tick)};
   if (row >= ROWS_BEFORE && row < RV_ROWS - ROWS_AFTER)
     g_array_append_val(pursuit->tasks, task);
 }
@@ -71,7 +76,7 @@ static void run_tasks(Pursuit *pursuit, const RvKernel *kernel, Sequence sequenc
   const RvStream *stream = matcher->stream;
   RvChunk *chunk = pursuit->chunk;
   int count = (int)pursuit->tasks->len;
-  const RvFitTask *tasks = (const RvFitTask *)pursuit->tasks->data;
+  const Task *tasks = (const Task *)pursuit->tasks->data;
   if (count == 0) {
     rv_device_sync(chunk->device, NULL); /* to stay in step with the other chunks */
     return;
@@ -88,26 +93,29 @@ static void run_tasks(Pursuit *pursuit, const RvKernel *kernel, Sequence sequenc
   g_autofree int *order = rv_argsort(waves, count);
   g_autofree RvFitTask *sorted = g_new(RvFitTask, count);
   for (int i = 0; i < count; i++)
-    sorted[i] = tasks[order[i]];
+    sorted[i] = (RvFitTask){*event_at(pursuit, tasks[order[i]].event), tasks[order[i]].limit};
 
-  gsize size = sizeof(RvCandidate) * pursuit->events->len;
-  const RvFitTask *uploaded = rv_lend(chunk->device, sorted, sizeof(RvFitTask) * count, RV_LEND_IN);
-  RvFitArgs args = {pursuit->bank,
-                    chunk->white->data,
-                    rv_lend(chunk->device, pursuit->events->data, size, RV_LEND_BOTH),
-                    NULL,
-                    stream->interpolator->data,
-                    matcher->stiffness,
-                    matcher->exposures,
-                    (int)pursuit->events->len / 2,
-                    steady};
+  guint known = pursuit->events->len, guests = kernel == &rv_uncover ? count : 0;
+  g_array_set_size(pursuit->events, known + guests);
+  RvFitArgs args = {
+      pursuit->bank,
+      chunk->white->data,
+      rv_lend(chunk->device, sorted, sizeof *sorted * count, RV_LEND_BOTH),
+      stream->interpolator->data,
+      matcher->stiffness,
+      matcher->exposures,
+      rv_lend(chunk->device, event_at(pursuit, known), sizeof(RvCandidate) * guests, RV_LEND_OUT),
+      steady};
   for (int first = 0, end = 0; first < count; first = end) {
     while (end < count && (int)waves[order[end]] == (int)waves[order[first]])
       end++;
-    args.tasks = uploaded + first;
     rv_launch(chunk->device, kernel, end - first, &args);
+    args.tasks += end - first, args.guests += guests ? end - first : 0;
   }
-  rv_device_sync(chunk->device, NULL);
+  if (!rv_device_sync(chunk->device, NULL))
+    g_array_set_size(pursuit->events, known);
+  for (int i = 0; i < count; i++)
+    *event_at(pursuit, tasks[order[i]].event) = sorted[i].event;
   g_array_set_size(pursuit->tasks, 0);
 }
 
@@ -197,13 +205,10 @@ static void queue_chosen(Pursuit *pursuit, const gboolean *chosen) {
       queue(pursuit, i);
 }
 
-/* Each spike gets a blank event, for a guest. */
 static void uncover(Pursuit *pursuit) {
-  for (guint i = 0, count = pursuit->events->len; i < count; i++) {
-    g_array_append_val(pursuit->events, (RvCandidate){.unit = -1});
+  for (guint i = 0; i < pursuit->events->len; i++)
     if (rv_can_hide_spikes(&pursuit->matcher->templates[event_at(pursuit, i)->unit]))
       queue(pursuit, i);
-  }
   run_tasks(pursuit, &rv_uncover, ANY_ORDER, 0);
   tidy(pursuit);
 }
@@ -235,7 +240,7 @@ static void pursue(Pursuit *pursuit) {
 }
 
 GArray *rv_pursue_slots(const RvMatcher *matcher, RvChunk *chunk, const GArray *slots) {
-  g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(RvFitTask));
+  g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(Task));
   Pursuit pursuit = {matcher,
                      chunk,
                      rv_matcher_expand(matcher, chunk, TRUE),
@@ -253,11 +258,11 @@ GArray *rv_pursue(const RvMatcher *matcher, RvChunk *chunk) {
 
 void rv_release_spikes(const RvMatcher *matcher, RvChunk *chunk, GArray *events,
                        const gboolean *chosen) {
-  g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(RvFitTask));
+  g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(Task));
   Pursuit pursuit = {matcher, chunk, rv_matcher_get_bank(matcher, chunk), -1, events, tasks};
   queue_chosen(&pursuit, chosen);
   for (guint i = 0; i < tasks->len; i++)
-    g_array_index(tasks, RvFitTask, i).limit = 0;
+    g_array_index(tasks, Task, i).limit = 0;
   run_tasks(&pursuit, &rv_fit, ANY_ORDER, 0);
   tidy(&pursuit);
 }
@@ -274,7 +279,7 @@ static void explain_slots(gpointer data, int index, int place) {
   const RvStream *stream = matcher->stream;
   RvChunk *chunk = &stream->chunks[place];
   rv_chunk_silence(chunk);
-  g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(RvFitTask));
+  g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(Task));
   g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(RvCandidate));
   Pursuit pursuit = {matcher,          chunk,  rv_matcher_expand(matcher, chunk, FALSE),
                      index * RV_SLOTS, events, tasks};

@@ -156,11 +156,11 @@ RV_DEVICE RvCandidate best_rival(const RvFitArgs *a, RvCandidate event, int limi
 
 RV_KERNEL(rv_fit, RvFitArgs) {
   RvFitTask task = a->tasks[group];
-  RvCandidate event = a->events[task.event];
+  RvCandidate event = task.event;
   add_spike(a, event, 1);
   event = best_rival(a, event, task.limit);
   add_spike(a, event, -1);
-  RV_ONCE { a->events[task.event] = event; }
+  RV_ONCE { a->tasks[group].event = event; }
 }
 
 /* The best place for a guest among RV_POSITIONS around `rows` after its host, if it betters `best`.
@@ -203,8 +203,8 @@ RV_DEVICE float refit(const RvFitArgs *a, RvCandidate *event, int seed, int limi
 
 RV_KERNEL(rv_uncover, RvFitArgs) {
   RvFitTask task = a->tasks[group];
-  RvCandidate alone = a->events[task.event];
-  RvCandidate guest = no_spike(alone);
+  RvCandidate alone = task.event, guest = no_spike(alone);
+  RV_ONCE { a->guests[group] = guest; }
   guest.gain = PROMISING_GAIN;
   RvTemplateInfo info = a->bank.info[alone.unit];
   for (int rival = info.first_rival + 1; rival < info.last_rival; rival++)
@@ -219,8 +219,8 @@ RV_KERNEL(rv_uncover, RvFitArgs) {
     cost += refit(a, step % 2 ? &guest : &host, alone.unit, task.limit);
   if (cost + HOST_VARIATION * a->bank.energies[alone.unit] < SYNCHRONY && host.unit != guest.unit) {
     RV_ONCE {
-      a->events[task.event] = host;
-      a->events[task.event + a->guests] = guest;
+      a->tasks[group].event = host;
+      a->guests[group] = guest;
     }
     return;
   }
