@@ -156,6 +156,25 @@ static void test_kinship(void) {
                     0);
 }
 
+/* Bursts of so many spikes, 5 ms apart, that begin `ms` after each of a train's first spikes. */
+static GArray *make_bursts(const GArray *train, guint bursts, int spikes, int ms) {
+  GArray *made = g_array_new(FALSE, FALSE, sizeof(gint64));
+  for (guint i = 0; i < bursts; i++)
+    for (int n = 0; n < spikes; n++)
+      g_array_append_val(made, (gint64){g_array_index(train, gint64, i) + 30L * (ms + 5 * n)});
+  return made;
+}
+
+static void test_bursts(void) {
+  const RvResemblance smaller = {0.9F, 4, {300, 100}, 1};
+  g_autoptr(GArray) larger = g_array_new(FALSE, FALSE, sizeof(gint64));
+  for (gint64 time = 0; larger->len < 40; time += 30000)
+    g_array_append_val(larger, time);
+  g_autoptr(GArray) own = make_bursts(larger, 30, 5, 5), chance = make_bursts(larger, 4, 5, 40);
+  g_assert_cmpfloat(rv_judge_kinship(smaller, larger, own, 30000), >, 3);
+  g_assert_cmpfloat(rv_judge_kinship(smaller, larger, chance, 30000), <, 0);
+}
+
 /* The tissue swings every 2 s, so that trains which drift has parted alternate too often to tell.
  */
 static void test_parting(void) {
@@ -209,6 +228,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/sorter/dense-array", test_dense_array);
   g_test_add_func("/sorter/lag", test_lag);
   g_test_add_func("/sorter/kinship", test_kinship);
+  g_test_add_func("/sorter/bursts", test_bursts);
   g_test_add_func("/sorter/parting", test_parting);
   g_test_add_data_func("/sorter/spool/memory", GINT_TO_POINTER(1), test_spool);
   g_test_add_data_func("/sorter/spool/disk", GINT_TO_POINTER(20000000), test_spool);

@@ -71,6 +71,15 @@ static void draw_line(const RvSiteLayout *layout, const RvMean *a, const RvMean 
     }
 }
 
+/* The sd along the line of one neuron's spikes halfway between its ends. */
+static float measure_scatter(const Line *line, float size_spread) {
+  const float *axis = line->axis.values[0];
+  float size = (rv_dot(axis, line->ends[0].values[0], RV_FEATURE_COUNT) +
+                rv_dot(axis, line->ends[1].values[0], RV_FEATURE_COUNT)) /
+               2;
+  return sqrtf(1 + rv_square(size_spread * size) / rv_dot(axis, axis, RV_FEATURE_COUNT));
+}
+
 /* A snippet has pulled its own end of the line towards itself, which is taken back here. */
 RV_WIDE_VECTORS static void project(const RvStream *stream, const Line *line,
                                     const GPtrArray *cluster, int end, float *positions) {
@@ -147,8 +156,16 @@ static gboolean has_gap(const Merging *work, const Pair *pair) {
   /* A handful of spikes cannot show a significant gap, however far away they lie. */
   float evidence = MIN(rv_setting(work->stream->job, RV_SET_SPLIT),
                        0.7F * sqrtf((float)MIN(first->len, second->len)));
-  return rv_measure_gap(positions, (int)first->len, count, pair->likeness < SCALED_LIKENESS) >
-         evidence;
+  gboolean whole = pair->likeness < SCALED_LIKENESS;
+  if (rv_measure_gap(positions, (int)first->len, count, whole) > evidence)
+    return TRUE;
+  if (!whole || work->stream->layout->sections[line.section].count > FEW_SITES)
+    return FALSE;
+  /* Along their size two clouds are wider than noise, which hides that they are two. */
+  float scatter = measure_scatter(&line, rv_setting(work->stream->job, RV_SET_AMPLITUDE_SPREAD));
+  for (int i = 0; i < count; i++)
+    positions[i] /= scatter;
+  return rv_measure_gap(positions, (int)first->len, count, TRUE) > evidence;
 }
 
 /* Whether two clusters are two units even if no gap shows. Noise can fill only a narrow one, and a

@@ -57,12 +57,21 @@ static float interpolate(const RvShifts *shifts, const float products[LAGS], int
   return sum;
 }
 
+static float measure_slope_energy(const RvShifts *shifts, const RvSiteLayout *layout,
+                                  const RvMean *mean) {
+  float products[LAGS];
+  correlate(shifts, layout, mean, mean, products);
+  return 2 * (products[REACH] - products[REACH + 1]);
+}
+
+float rv_measure_width(const RvShifts *shifts, const RvSiteLayout *layout, const RvMean *mean) {
+  return sqrtf(mean->energy / measure_slope_energy(shifts, layout, mean));
+}
+
 /* A small change of the host's time adds a multiple of its slope, which is orthogonal to it. */
 void rv_measure_exposure(const RvShifts *shifts, const RvSiteLayout *layout, const RvMean *host,
                          const RvMean *guest, float stiffness, float exposed[RV_EXPOSURE_LAGS]) {
-  float products[LAGS];
-  correlate(shifts, layout, host, host, products);
-  float slope_energy = 2 * (products[REACH] - products[REACH + 1]);
+  float products[LAGS], slope_energy = measure_slope_energy(shifts, layout, host);
   correlate(shifts, layout, host, guest, products);
   for (int i = 0; i < RV_EXPOSURE_LAGS; i++) {
     int lag = i - RV_EXPOSURE_LAGS / 2;

@@ -7,6 +7,7 @@
 #define NEIGHBOUR_UM 90.0F    /* templates this near may be one neuron's */
 #define FIELD_REACH_UM 130.0F /* a spike shows this far */
 #define FAR_FIELD_UM 500.0F   /* whitening and the reference spread a large one this far */
+#define FEW_SITES 4 /* on so many, as on a tetrode, cells often differ in little but size */
 
 /* Drift */
 #define DRIFT_SPIKE_SD 7.0F    /* smaller spikes cannot be located to a few µm */
@@ -46,7 +47,7 @@
 #define STRAY_SHARE 0.03F         /* of a neuron's spikes, so many are cut out askew, */
 #define COLLISION_SECONDS 1.5e-3F /* and those that fall this near another's */
 #define TRIED_SPIKES 16
-#define LEAST_NOVEL_ENERGY 4.0F /* less is within the error of their mean, */
+#define LEAST_NOVEL_ENERGY 4.0F /* less is within the error of their mean (half, on FEW_SITES), */
 #define TEMPLATE_ERROR 0.005F   /* as is this share of a template's energy */
 
 /* Nor is a cluster one if commoner templates explain its mean. */
@@ -56,6 +57,10 @@
 #define SUM_SIZE 1.3F     /* two spikes together have amplitudes that add up to more, */
 #define SUM_ERROR 0.03F   /* are blurred by the lag between them, */
 #define SUM_RATE 0.6F     /* and are rarer than either */
+/* Look-alikes add up to nearly any larger cell beside them. A sum of such has this much more energy
+ * than its parts, and is believed only if it is far rarer. */
+#define ALIKE_SUM_ENERGY 1.5F
+#define ALIKE_SUM_RATE 0.1F
 
 /* How a neuron's spikes vary, as sd. That of their size is the parameter "amplitude_spread". */
 #define VARIED_ROWS 0.25F    /* a snippet that another template found is misaligned by this */
@@ -93,6 +98,17 @@
 #define PARTED_STEADINESS 1.5 /* and those of one cell's parts as in so few */
 #define ODDS_TO_MERGE 2.5     /* merging while learning is for good, and has seen few spikes */
 #define ODDS_TO_JOIN 0.5      /* a wrong join spoils two units, and a missed one only one */
+
+/* The log odds that a smaller, wider template has another's footprint, because it is the same
+ * neuron when tired. The mismatch of two footprints is 1 less their cosine. */
+#define LEAST_TIRED_SIZE 0.3F /* what is smaller is a part that the larger leaves unexplained */
+#define MOST_MISMATCH 0.04F   /* noise and filters change a neuron's footprint less */
+#define EVEN_ODDS_MISMATCH 0.025F
+#define ODDS_PER_LOG_MISMATCH 3
+#define FOOTPRINT_ERROR 0.003F /* a smaller mismatch says no more */
+#define USUAL_OUTSKIRTS 0.15F  /* of its energy, beyond its FEW_SITES; there neighbours differ */
+#define ODDS_PER_LOG_OUTSKIRTS 2
+#define LEAST_OUTSKIRTS 0.001F /* on a wire or a tetrode, the firing must then decide */
 
 /* Matching */
 #define CHANCES_PER_SECOND 4000.0F /* that noise has to look like a template */

@@ -35,11 +35,15 @@ static void list_neighbours(const Joining *work, int count) {
     }
 }
 
+static gboolean may_be_kin(const Pair *pair) {
+  return pair->resemblance.likeness >= LEAST_LIKENESS || pair->resemblance.tiring > 0;
+}
+
 /* The evidence of the two units that the templates belong to by now. */
 static double judge_pair(const Joining *work, const Pair *pair) {
   const GArray *first = work->trains[work->kin[pair->a].leader];
   const GArray *second = work->trains[work->kin[pair->b].leader];
-  if (first == second || pair->resemblance.likeness < LEAST_LIKENESS)
+  if (first == second || !may_be_kin(pair))
     return -INFINITY;
   RvResemblance resemblance = pair->resemblance;
   resemblance.rarity = (float)first->len / (float)second->len;
@@ -58,9 +62,10 @@ static void compare_pair(gpointer data, int index, int thread) {
   int ticks = 0;
   pair->resemblance =
       (RvResemblance){rv_find_best_lag(work->shifts, stream->layout, first, second, &ticks),
-                      .energies = {first->energy, second->energy}};
+                      .energies = {first->energy, second->energy},
+                      .tiring = rv_weigh_tiring(work->shifts, stream->layout, first, second)};
   pair->lag = (float)-ticks / RV_TICKS;
-  if (pair->resemblance.likeness >= LEAST_LIKENESS) {
+  if (may_be_kin(pair)) {
     g_autofree RvTemplate *aligned = g_memdup2(&work->templates[pair->b], sizeof(RvTemplate));
     rv_template_advance(aligned, stream->calibration, pair->lag);
     g_autofree RvSpread *spreads = g_new(RvSpread, 2);
