@@ -57,10 +57,11 @@ static int by_falling_rate(gconstpointer a, gconstpointer b) {
 static gboolean is_redundant(const RvTemplate *template, RvExplanation explanation) {
   const RvMean *mean = &template->mean;
   gboolean copy = explanation.parts == 1 && fabsf(logf(explanation.amplitude)) < COPY_SIZE;
+  float rarity = mean->energy > ALIKE_SUM_ENERGY * explanation.energy ? ALIKE_SUM_RATE : SUM_RATE;
   gboolean sum = explanation.parts >= 2 && explanation.amplitude > SUM_SIZE &&
-                 template->rate < SUM_RATE * explanation.rate;
-  return (copy || sum) && explanation.left < MEAN_NOISE / (float)mean->count +
-                                                 (sum ? SUM_ERROR : COPY_ERROR) * mean->energy;
+                 template->rate < rarity * explanation.rate;
+  float error = sum ? SUM_ERROR * MIN(mean->energy, explanation.energy) : COPY_ERROR * mean->energy;
+  return (copy || sum) && explanation.left < MEAN_NOISE / (float)mean->count + error;
 }
 
 /* Returns whether there were any. The rest may have been explained by those, and not by units. */

@@ -89,8 +89,9 @@ static gboolean is_stray(const RvStream *stream, const RvTemplate *template, RvS
       g_ptr_array_add(snippets, &trials[i]);
     means[half] = rv_average(stream, snippets, RV_FEATURE_COMPONENTS);
   }
+  float error = stream->layout->span > FEW_SITES ? LEAST_NOVEL_ENERGY : LEAST_NOVEL_ENERGY / 2;
   return rv_mean_dot(stream->layout, &means[0], &means[1]) <
-         LEAST_NOVEL_ENERGY + novelty * template->mean.energy;
+         error + novelty * template->mean.energy;
 }
 
 void rv_drop_strays(const RvStream *stream, GArray *templates, const GPtrArray *clusters,
