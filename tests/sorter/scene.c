@@ -29,7 +29,7 @@ double scene_depth(const Scene *scene, int unit) {
   return top * (unit + 0.5) / scene->plan.units;
 }
 
-static void add_spike(Scene *scene, int unit, double time, double share) {
+static void add_spike(Scene *scene, int unit, double time, double share, double stretch) {
   const RvRecording *recording = scene->recording;
   double per_ms = recording->rate / 1e3;
   double drift = unit % scene->plan.shanks % 2 ? -scene->plan.drift : scene->plan.drift;
@@ -44,8 +44,8 @@ static void add_spike(Scene *scene, int unit, double time, double share) {
       continue;
     double height = size / pow(1 + pow(distance / 28, 2), 1.5);
     for (gint64 i = MAX(0, (gint64)(time - per_ms));
-         i < MIN(recording->samples, (gint64)(time + 2 * per_ms)); i++) {
-      double ms = ((double)i + channel->sample_shift - time) / per_ms;
+         i < MIN(recording->samples, (gint64)(time + 2 * stretch * per_ms)); i++) {
+      double ms = ((double)i + channel->sample_shift - time) / per_ms / stretch;
       scene->frames[i * recording->channel_count + c] +=
           (float)(height * (0.3 * exp(-pow((ms - 0.6) / 0.4, 2)) - exp(-pow(ms / width, 2))));
     }
@@ -74,11 +74,17 @@ static void add_train(Scene *scene, int unit) {
       break;
     gint64 sample = llround(time);
     g_array_append_val(train, sample);
-    add_spike(scene, unit, time,
-              1 - (unit == 0) * plan->shrinking * time / plan->rate / plan->seconds);
+    if (plan->blend && unit == plan->units - 1) {
+      add_spike(scene, 0, time, 1, 1);
+      add_spike(scene, 1, time, 1, 1);
+    } else if (plan->tired && unit == 0 && train->len % plan->tired == 0)
+      add_spike(scene, unit, time, 0.5, 1.6);
+    else
+      add_spike(scene, unit, time,
+                1 - (unit == 0) * plan->shrinking * time / plan->rate / plan->seconds, 1);
     for (int n = 1; unit == 0 && plan->complex && train->len % plan->complex == 0 && n <= 3; n++)
       add_spike(scene, unit,
-                time + plan->rate * 1e-3 * (1.7 * n + g_test_rand_double_range(-0.2, 0.2)), 0.3);
+                time + plan->rate * 1e-3 * (1.7 * n + g_test_rand_double_range(-0.2, 0.2)), 0.3, 1);
   }
 }
 

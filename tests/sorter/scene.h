@@ -22,6 +22,8 @@ typedef struct {
   int rare;         /* the last unit fires only so many times */
   double shrinking; /* the first unit loses this share of its size from start to end */
   int complex;      /* one in so many of the first unit's spikes has three spikelets */
+  int tired;        /* one in so many of the first unit's spikes is smaller and wider */
+  gboolean blend;   /* the last unit looks like the first two together */
   gboolean regular; /* spikes are evenly spaced */
 } ScenePlan;
 
