@@ -61,7 +61,7 @@ RvSignalChain *rv_signal_chain_continue(RvJob *job, RvRecording *prepared, GVari
 void rv_signal_chain_extend(RvSignalChain *chain, RvRecording *prepared, GArray *skips);
 
 /* A wave's largest change within 0.2 ms, over its peak. A current that reverses, or a step that has
- * been high-passed, comes near 2. No cell passes RV_MOST_SWING. */
+ * been high-passed, comes near 2. Few cells pass RV_MOST_SWING. */
 float rv_measure_swing(const float *wave, int samples, double rate);
 #define RV_MOST_SWING 1.8F
 

@@ -10,13 +10,27 @@
 #define NOISE_SNR 2.5
 #define CLEAR_SNR 5
 #define TIMED_SHARE 0.5
+#define LICK_SHARE 0.9 /* a cell that fires at random has at most 0.6 */
 #define MOST_REACH 0.55
+#define LOCAL_REACH 0.15 /* most cells keep less, and current in the tissue spreads farther */
+
+/* An axon's spike can swing as fast as a current pulse, but it fades within a short way. */
+static gboolean is_pulse(const RvUnit *unit) {
+  return rv_unit_get_metric(unit, "swing") > RV_MOST_SWING &&
+         !(rv_unit_get_metric(unit, "reach") < LOCAL_REACH);
+}
+
+/* A tetrode has no far sites to show a reach. Some cells lie as near to all its wires, and some
+ * keep such a rhythm, but few do both. */
+static gboolean is_licking(const RvUnit *unit) {
+  return rv_unit_get_metric(unit, "evenness") > MOST_REACH &&
+         rv_unit_get_metric(unit, "lick_share") > LICK_SHARE;
+}
 
 gboolean is_artefact(const RvUnit *unit) {
   return rv_unit_get_metric(unit, "mains_share") > TIMED_SHARE ||
          rv_unit_get_metric(unit, "clocked_share") > TIMED_SHARE ||
-         rv_unit_get_metric(unit, "reach") > MOST_REACH ||
-         rv_unit_get_metric(unit, "swing") > RV_MOST_SWING;
+         rv_unit_get_metric(unit, "reach") > MOST_REACH || is_pulse(unit) || is_licking(unit);
 }
 
 RvLabel label_unit(const RvUnit *unit) {

@@ -4,8 +4,11 @@
 #include "metrics.h"
 
 #define SAMPLED_SPIKES 250U
-/* A spike this soon after another is smaller, and bursts would make a second cloud. */
-#define BURST_SECONDS 0.025
+/* A spike soon after another is smaller, and bursts would make a second cloud. Some cells need the
+ * longer pause to recover, which is asked for if it leaves enough spikes. */
+#define LONGEST_PAUSE_MS 100
+#define SHORTEST_PAUSE_MS 25
+#define ENOUGH_SPIKES 80
 #define AXES 3
 /* A second neuron with less of the unit than this leaves it accurate. */
 #define SMALLEST_SHARE 0.15
@@ -23,10 +26,11 @@ static const RvMetricColumn columns[] = {
     {0},
 };
 
-/* From each of some even stretches of the unit, the first spike that is not late in a burst. */
-static guint choose_spikes(const RvUnit *unit, const RvSpikes *spikes, guint32 *indices) {
+/* From each of some even stretches of the unit, the first spike that follows a pause. */
+static guint choose_spikes(const RvUnit *unit, const RvSpikes *spikes, int pause_ms,
+                           guint32 *indices) {
   guint wanted = MIN(unit->count, SAMPLED_SPIKES), count = 0;
-  gint64 pause = (gint64)(BURST_SECONDS * spikes->rate);
+  gint64 pause = (gint64)(pause_ms * spikes->rate / 1000);
   for (guint64 stretch = 0; stretch < wanted; stretch++) {
     guint64 n = stretch * unit->count / wanted, end = (stretch + 1) * unit->count / wanted;
     while (n > 0 && n < end &&
@@ -35,7 +39,9 @@ static guint choose_spikes(const RvUnit *unit, const RvSpikes *spikes, guint32 *
     if (n < end)
       indices[count++] = unit->spikes[n];
   }
-  return count;
+  return count < ENOUGH_SPIKES && pause_ms > SHORTEST_PAUSE_MS
+             ? choose_spikes(unit, spikes, pause_ms / 2, indices)
+             : count;
 }
 
 /* Where one template has features and another has none, their spikes would differ for no reason. */
@@ -74,7 +80,7 @@ static double measure_prominence(const float *rows, int size, guint count) {
 
 static void measure_unit(const RvSpikes *spikes, const RvUnit *unit, double *values) {
   guint32 indices[SAMPLED_SPIKES];
-  guint count = spikes->features ? choose_spikes(unit, spikes, indices) : 0;
+  guint count = spikes->features ? choose_spikes(unit, spikes, LONGEST_PAUSE_MS, indices) : 0;
   RvFeatureChannels channels = choose_channels(unit, spikes, indices, count);
   int size = channels.count * spikes->feature_components;
   if (count < FEWEST_SPIKES || size == 0)

@@ -5,6 +5,9 @@
 #define BIN_SECONDS 60
 #define REFRACTORY_PERIOD 0.001 /* s */
 #define MAINS_JITTER 0.00025    /* s */
+#define FASTEST_LICK 0.08       /* s; rats and mice lick at 5 to 10 Hz */
+#define SLOWEST_LICK 0.2        /* s */
+#define FEWEST_LICKS 15
 #define AMPLITUDE_BINS 100
 #define SMOOTHING_SIGMA 3
 #define SMOOTHING_REACH (4 * SMOOTHING_SIGMA)
@@ -19,6 +22,7 @@ enum {
   CONTAMINATION,
   MAINS,
   CLOCKED,
+  LICKS,
   CUTOFF,
   DRIFT_RANGE,
   DRIFT_STD,
@@ -45,6 +49,8 @@ static const RvMetricColumn columns[] = {
     [CLOCKED] = {"clocked_share", "Clocked",
                  "The share of its intervals that repeat the last, or the one before, to a sample",
                  .decimals = 2},
+    [LICKS] = {"lick_share", "Licks",
+               "Of its intervals under 0.2 s, the share that are over 0.08 s", .decimals = 2},
     [CUTOFF] = {"amplitude_cutoff", "Cutoff",
                 "The share of spikes that seem to be missed for being too small", .decimals = 3},
     [DRIFT_RANGE] = {"drift_ptp", "Drift range", "The range of its median depth, minute by minute",
@@ -120,6 +126,17 @@ static double measure_clocked(const Train *train) {
              ABS(interval - (times[n - 2] - times[n - 3])) <= 1;
   }
   return train->count < FEWEST_SPIKES ? NAN : count / (train->count - 3.0);
+}
+
+/* Longer intervals are left out, since they lie between bouts or span a lick that was missed. */
+static double measure_licks(const Train *train, double rate) {
+  guint32 brief = 0, licks = 0;
+  for (guint32 n = 1; n < train->count; n++) {
+    double seconds = (double)(train->times[n] - train->times[n - 1]) / rate;
+    brief += seconds < SLOWEST_LICK;
+    licks += seconds < SLOWEST_LICK && seconds > FASTEST_LICK;
+  }
+  return brief < FEWEST_LICKS ? NAN : (double)licks / brief;
 }
 
 /* With NumPy's single-precision edges, so that a value on one falls on the same side. */
@@ -227,6 +244,7 @@ static void measure_unit(const RvSpikes *spikes, const RvUnit *unit, double *val
   values[PRESENCE] = measure_presence(&train);
   values[MAINS] = measure_mains(&train, spikes->rate);
   values[CLOCKED] = measure_clocked(&train);
+  values[LICKS] = measure_licks(&train, spikes->rate);
   values[CUTOFF] = measure_cutoff(unit, spikes);
   measure_violations(&train, spikes, values);
   measure_drift(&train, unit, spikes, values);

@@ -6,6 +6,7 @@
 #define RADIUS 75.0 /* µm */
 #define FAR_UM 120.0
 #define LEAST_FAR_SITES 3
+#define LEAST_EVEN_SITES 3
 #define LEAST_Z 1.0F
 #define FIT_STEPS 200
 
@@ -20,6 +21,7 @@ enum {
   SOURCE_Y,
   SOURCE_Z,
   REACH,
+  EVENNESS,
   SWING,
   COLUMN_COUNT
 };
@@ -39,6 +41,8 @@ static const RvMetricColumn columns[] = {
                   1},
     [REACH] = {"reach", "Reach", "The share of its size that it keeps 120 µm away or more",
                .decimals = 2},
+    [EVENNESS] = {"evenness", "Evenness",
+                  "The share of its size that it keeps on its weakest channel", .decimals = 2},
     [SWING] = {"swing", "Swing", "Its largest change within 0.2 ms, over its peak", .decimals = 2},
     {0},
 };
@@ -79,15 +83,29 @@ static void locate(const RvSpikes *spikes, const RvWaveform *waveform, double *v
   values[SOURCE_Z] = source.z;
 }
 
+static int find_peak(const RvWaveform *waveform, int samples) {
+  int peak = 0;
+  for (int i = 0; i < samples; i++)
+    peak = fabsf(waveform->values[i]) > fabsf(waveform->values[peak]) ? i : peak;
+  return peak;
+}
+
+/* At the moment of its peak. */
+static double measure_evenness(const RvWaveform *waveform, int samples) {
+  const float *values = waveform->values + find_peak(waveform, samples);
+  float least = 1;
+  for (gsize c = 1; c < (gsize)waveform->channel_count; c++)
+    least = MIN(least, values[c * samples] / values[0]);
+  return waveform->channel_count >= LEAST_EVEN_SITES ? least : NAN;
+}
+
 /* The median over far sites, at the moment of its peak. */
 static double measure_reach(const RvSpikes *spikes, const RvWaveform *waveform) {
   const RvChannel *main = &spikes->channels[waveform->channels[0]];
   const int samples = spikes->waveform_samples;
   g_autofree float *shares = g_new(float, waveform->channel_count);
   const float *values = waveform->values;
-  int count = 0, peak = 0;
-  for (int i = 0; i < samples; i++)
-    peak = fabsf(values[i]) > fabsf(values[peak]) ? i : peak;
+  int count = 0, peak = find_peak(waveform, samples);
   for (int c = 1; c < waveform->channel_count; c++) {
     const RvChannel *channel = &spikes->channels[waveform->channels[c]];
     if (channel->shank != main->shank ||
@@ -107,6 +125,7 @@ static void measure_unit(const RvSpikes *spikes, const RvUnit *unit, double *val
   if (spikes->noise && spikes->noise[channel] > 0)
     values[SNR] = values[AMPLITUDE] / spikes->noise[channel];
   values[SWING] = rv_measure_swing(unit->waveform.values, spikes->waveform_samples, spikes->rate);
+  values[EVENNESS] = measure_evenness(&unit->waveform, spikes->waveform_samples);
   if (spikes->unplaced)
     return;
   locate(spikes, &unit->waveform, values);

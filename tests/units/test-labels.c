@@ -60,10 +60,16 @@ static void fire_in_pairs(int n, gint64 *time, float *features) {
   features[0] -= 10 * (n % 2);
 }
 
+static void recover_slowly(int n, gint64 *time, float *features) {
+  *time = n % 3 == 2 ? time[-1] + FIXTURE_RATE / 15 + g_test_rand_int_range(0, 300) : *time;
+  features[0] -= 10 * (n % 3 == 2);
+}
+
 static void test_two_clouds(void) {
   g_assert_cmpint(judge(30, add_neighbour), ==, RV_LABEL_MUA);
   g_assert_cmpint(judge(30, jump_halfway), ==, RV_LABEL_GOOD);
   g_assert_cmpint(judge(30, fire_in_pairs), ==, RV_LABEL_GOOD);
+  g_assert_cmpint(judge(30, recover_slowly), ==, RV_LABEL_GOOD);
 }
 
 static void follow_mains(int n, gint64 *time, float *features) { *time = n * FIXTURE_RATE / 60; }
@@ -79,27 +85,44 @@ static void test_mains(void) {
 }
 
 /* The label of a clean train whose waveform is a trough and then a peak, on a column of sites. */
-static RvLabel judge_waveform(float peak, int lag, float falloff) {
-  enum { SITES = 12, SAMPLES = 40 };
-  g_autoptr(RvSpikes) spikes = make_spikes(30, NULL);
-  float dense[SITES][SAMPLES] = {0};
-  spikes->channel_count = SITES, spikes->waveform_samples = SAMPLES;
-  spikes->channels = g_new0(RvChannel, SITES);
-  for (int site = 0; site < SITES; site++) {
+static RvLabel judge_waveform(float peak, int lag, float falloff, int sites, Change change) {
+  enum { MOST_SITES = 12, SAMPLES = 40 };
+  g_autoptr(RvSpikes) spikes = make_spikes(30, change);
+  float dense[MOST_SITES][SAMPLES] = {0};
+  spikes->channel_count = sites, spikes->waveform_samples = SAMPLES;
+  spikes->channels = g_new0(RvChannel, sites);
+  for (int site = 0; site < sites; site++) {
     spikes->channels[site].y = 20 * site;
     dense[site][10] = -100 * powf(falloff, (float)site);
     dense[site][10 + lag] = -peak * dense[site][10];
   }
   spikes->waveforms = g_new(RvWaveform, 1);
-  spikes->waveforms[0] = rv_waveform_new(dense[0], NULL, SITES, SAMPLES, SITES);
+  spikes->waveforms[0] = rv_waveform_new(dense[0], NULL, sites, SAMPLES, sites);
   return label(spikes);
 }
 
 static void test_waveforms(void) {
-  g_assert_cmpint(judge_waveform(0.5F, 4, 0.8F), ==, RV_LABEL_GOOD);
-  g_assert_cmpint(judge_waveform(0.95F, 20, 0.8F), ==, RV_LABEL_GOOD);
-  g_assert_cmpint(judge_waveform(0.95F, 4, 0.8F), ==, RV_LABEL_NOISE);
-  g_assert_cmpint(judge_waveform(0.5F, 4, 0.97F), ==, RV_LABEL_NOISE);
+  g_assert_cmpint(judge_waveform(0.5F, 4, 0.8F, 12, NULL), ==, RV_LABEL_GOOD);
+  g_assert_cmpint(judge_waveform(0.95F, 20, 0.8F, 12, NULL), ==, RV_LABEL_GOOD);
+  g_assert_cmpint(judge_waveform(0.95F, 4, 0.8F, 12, NULL), ==, RV_LABEL_NOISE);
+  g_assert_cmpint(judge_waveform(0.5F, 4, 0.97F, 12, NULL), ==, RV_LABEL_NOISE);
+}
+
+static void test_axon(void) {
+  g_assert_cmpint(judge_waveform(0.95F, 4, 0.6F, 12, NULL), ==, RV_LABEL_GOOD);
+  g_assert_cmpint(judge_waveform(0.95F, 4, 0.6F, 4, NULL), ==, RV_LABEL_NOISE);
+}
+
+/* Bouts of ten, at about 7 Hz. */
+static void lick(int n, gint64 *time, float *features) {
+  if (n % 10)
+    *time = time[-1] + (gint64)(FIXTURE_RATE * g_test_rand_double_range(0.11, 0.18));
+}
+
+static void test_licks_on_a_tetrode(void) {
+  g_assert_cmpint(judge_waveform(0.5F, 4, 0.92F, 4, lick), ==, RV_LABEL_NOISE);
+  g_assert_cmpint(judge_waveform(0.5F, 4, 0.92F, 4, NULL), ==, RV_LABEL_GOOD);
+  g_assert_cmpint(judge_waveform(0.5F, 4, 0.7F, 4, lick), ==, RV_LABEL_GOOD);
 }
 
 int main(int argc, char **argv) {
@@ -108,5 +131,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/labels/two-clouds", test_two_clouds);
   g_test_add_func("/labels/mains", test_mains);
   g_test_add_func("/labels/waveforms", test_waveforms);
+  g_test_add_func("/labels/axon", test_axon);
+  g_test_add_func("/labels/licks-on-a-tetrode", test_licks_on_a_tetrode);
   return g_test_run();
 }
