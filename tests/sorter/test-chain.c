@@ -205,6 +205,22 @@ static void test_steps_on_a_wire(void) {
   }
 }
 
+/* Unblanked, its leftovers double the spikes of the cells near the tip. */
+static void test_light_unlike_on_each_site(void) {
+  g_auto(Bench) bench = bench_new((ScenePlan){.channels = 32, .units = 4});
+  const RvRecording *recording = bench.scene->recording;
+  for (int c = 0; c < recording->channel_count; c++) {
+    const RvChannel *site = &recording->channels[c];
+    double size = 1.5 * everywhere(site) * exp(-site->y / 120),
+           pace = g_test_rand_double_range(0.7, 1.4);
+    for (gint64 i = 0; i < recording->samples; i++)
+      bench.scene->frames[i * recording->channel_count + c] +=
+          (float)(size * light(MIN(pace * fmod((double)i / RATE, 0.137), 0.1)));
+  }
+  g_autoptr(RvSorting) sorting = sort(&bench, 0.75);
+  g_assert_cmpfloat(count_blank_seconds(sorting, 0), <, 0.2);
+}
+
 static void test_muscle_on_a_tetrode(void) {
   g_auto(Bench) bench = bench_new((ScenePlan){.channels = 4, .units = 2, .seconds = 8});
   add(&bench, everywhere, muscle);
@@ -512,6 +528,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/chain/nothing-to-remove", test_nothing_to_remove);
   g_test_add_func("/chain/population-bursts", test_population_bursts);
   g_test_add_func("/chain/steps-on-a-wire", test_steps_on_a_wire);
+  g_test_add_func("/chain/light-unlike-on-each-site", test_light_unlike_on_each_site);
   g_test_add_func("/chain/muscle-on-a-tetrode", test_muscle_on_a_tetrode);
   g_test_add_func("/chain/site-fails", test_site_fails);
   g_test_add_func("/chain/bad-sites", test_bad_sites);

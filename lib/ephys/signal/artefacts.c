@@ -16,6 +16,7 @@ typedef struct {
   Chunk *chunk;
   int *good, good_count;     /* channels */
   const float *sums, *sizes; /* as RvPoolArgs has them, or NULL once the signal has changed */
+  int *struck, struck_count; /* the channels on which the last window's first source was huge */
 } Search;
 
 static void pool(Search *search) {
@@ -131,8 +132,9 @@ typedef struct {
   int zone, first, end;   /* cells */
   gboolean opens, closes; /* whether quiet cells lie before it, and after */
   gboolean lasting;
-  int sources; /* that have been removed */
-  float far;   /* the largest size on far sites of what was no cell */
+  int sources;    /* that have been removed */
+  float far;      /* the largest size on far sites of what was no cell */
+  guint32 crests; /* a bit for each of its cells in which the first source was near its peak */
 } Window;
 
 static gboolean is_artefact(const Window *window, Reach reach, const float *wave, double rate) {
@@ -190,6 +192,15 @@ static void blank_switching(Search *search, const Window *window) {
              window->first + last / RV_RUN + 1);
 }
 
+static void note_where_struck(Search *search, Window *window, const Patch *patch,
+                              const float *wave) {
+  for (int i = 0; i < patch->count; i++)
+    if (fabsf(patch->sizes[i]) > STRUCK_SD)
+      search->struck[search->struck_count++] = patch->channels[i];
+  for (int row = 0; row < patch->length; row++)
+    window->crests |= (guint32)(fabsf(wave[row]) > CREST_SHARE) << row / RV_RUN;
+}
+
 /* Returns whether the strongest source in the window was an artefact, and has been subtracted. */
 static gboolean remove_source(Search *search, Window *window) {
   Chunk *chunk = search->chunk;
@@ -211,6 +222,8 @@ static gboolean remove_source(Search *search, Window *window) {
     return FALSE;
   }
   window->far = MAX(window->far, reach.far);
+  if (window->sources == 0)
+    note_where_struck(search, window, &near, wave);
   g_auto(Patch) all = {0};
   if (zone->count < search->good_count) {
     all = patch_new(chunk, search->good, search->good_count, row, length);
@@ -223,6 +236,36 @@ static gboolean remove_source(Search *search, Window *window) {
     memset(chunk->head.cleaned + window->first, TRUE, window->end - window->first);
   search->sums = NULL;
   return TRUE;
+}
+
+/* How many of the sites that were struck stand out in a cell. */
+static int count_raised_sites(const Search *search, int cell) {
+  g_auto(Patch) patch =
+      patch_new(search->chunk, search->struck, search->struck_count, cell * RV_RUN, RV_RUN);
+  int count = 0;
+  for (int i = 0; i < patch.count; i++) {
+    int over = 0;
+    for (int row = 0; row < RV_RUN; row++)
+      over |= fabsf(patch.values[i][row]) > LEFTOVER_SD;
+    count += over;
+  }
+  return count;
+}
+
+/* Where each site has a time constant of its own, no few sources fit them all. What is left at a
+ * crest then stands out on many sites, and would pass for spikes until it has faded on all. */
+static void blank_leftovers(Search *search, const Window *window) {
+  for (int cell = window->first; cell < window->end; cell++) {
+    if (!(window->crests >> (cell - window->first) & 1) ||
+        count_raised_sites(search, cell) <= LEFTOVER_SHARE * search->struck_count)
+      continue;
+    int first = cell;
+    while (first > window->first && count_raised_sites(search, first - 1) > 0)
+      first--;
+    while (cell + 1 < window->end && count_raised_sites(search, cell + 1) > 0)
+      cell++;
+    blank_zone(search, window->zone, first - LEAST_TAIL_CELLS, cell + 1 + LEAST_TAIL_CELLS);
+  }
 }
 
 /* Adds the windows that held an artefact. */
@@ -245,8 +288,11 @@ static void clean_zone(Search *search, int zone, GArray *cleaned) {
       gboolean narrow = get_zone(search, zone)->narrow;
       if (narrow)
         blank_switching(search, &window);
+      search->struck_count = 0;
       while (!narrow && window.sources < MOST_SOURCES && remove_source(search, &window))
         window.sources++;
+      if (search->struck_count >= LEAST_ZONE_SITES)
+        blank_leftovers(search, &window);
       if (window.sources > 0 || window.far > LEAST_CHAOS_SD)
         g_array_append_val(cleaned, window);
     }
@@ -255,9 +301,9 @@ static void clean_zone(Search *search, int zone, GArray *cleaned) {
 
 void artefacts_remove(Chunk *chunk) {
   const Chain *chain = chunk->chain;
-  g_autofree int *good = g_new(int, chain->channels);
+  g_autofree int *good = g_new(int, chain->channels), *struck = g_new(int, chain->channels);
   g_autoptr(GArray) cleaned = g_array_new(FALSE, FALSE, sizeof(Window));
-  Search search = {chunk, good};
+  Search search = {chunk, good, .struck = struck};
   for (int c = 0; c < chain->channels; c++)
     if (chain->sites[c].state == RV_CHANNEL_GOOD)
       good[search.good_count++] = c;

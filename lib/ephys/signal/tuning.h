@@ -106,6 +106,13 @@
 /* A wave that changes by this in one row leaves a spike's worth where it is a third of a row late.
  */
 #define EDGE_SD 10.0F
+/* Where an artefact was this large, the error of its fit can pass for a spike. It is largest where
+ * the wave is above this share of its peak. */
+#define STRUCK_SD 30.0F
+#define CREST_SHARE 0.7F
+/* Noise does not reach this on such a share of those sites, and a spike seldom falls on a crest. */
+#define LEFTOVER_SD 4.0F
+#define LEFTOVER_SHARE 0.25
 /* Muscles are several sources. More than this many are blanked. */
 #define MOST_SOURCES 4
 
