@@ -2,8 +2,8 @@
 
 ./dev bench mearec [--data FOLDER] [--seed N] [--beside PROGRAM]
 
-Both recordings have 20 cells on 32 sites for a minute. In one the cells' spikes shrink and widen
-in bursts; in the other the tissue drifts. `--beside` scores another ranvier-cli as well.
+Each recording has 20 cells on 32 sites for a minute. In two the cells' spikes shrink and widen
+in bursts; in the third the tissue drifts. `--beside` scores another ranvier-cli as well.
 
 MEArec's cell models need a NEURON before 9, so it lives apart from the other peers:
 
@@ -32,6 +32,7 @@ from MEArec import simulate_cells
 from sort import realistic
 
 UV_PER_BIT = 0.195
+SECONDS = 60
 MODELS = ("TTPC1", "STPC", "UTPC", "LBC", "MC", "NBC")
 # Brief runs of point contacts keep NEURON's share to minutes. The tissue moves along the probe.
 TEMPLATES = {
@@ -49,9 +50,12 @@ TEMPLATES = {
     "drift_ylim": [0, 0],
     "drift_zlim": [30, 30],
 }
+# Scaled site by site, a widened spike is divided by each site's trough, which may be zero.
+BURSTING = {"bursting": True, "shape_mod": True, "modulation": "template"}
 CASES = {
-    # Scaled site by site, a widened spike is divided by each site's trough, which may be zero.
-    "bursting": {"bursting": True, "shape_mod": True, "modulation": "template"},
+    # MEArec 1.11 gives every 10 s the sizes of the first 10 s, whatever the intervals are by then.
+    "bursting": BURSTING,
+    "bursting-in-step": BURSTING | {"chunk_duration": SECONDS},
     "drifting": {"drifting": True, "slow_drift_velocity": 30},
 }
 
@@ -91,7 +95,7 @@ def prepare(case: str, seed: int, data: Path) -> Path:
         return folder
     settings = defaults("recordings")
     settings["seeds"] = dict.fromkeys(settings["seeds"], seed)
-    settings["spiketrains"] |= {"n_exc": 15, "n_inh": 5, "duration": 60}
+    settings["spiketrains"] |= {"n_exc": 15, "n_inh": 5, "duration": SECONDS}
     settings["templates"] |= {"min_dist": 15}
     settings["recordings"] |= {"noise_mode": "distance-correlated", "filter": False} | CASES[case]
     made = MEArec.gen_recordings(settings, make_templates(data), tmp_folder=data, verbose=False)
