@@ -3,7 +3,7 @@
 #include "lib/ephys/signal/chain-private.h"
 
 /* Changes with what the chain gives, so that no stage kept by an earlier build is mixed in. */
-#define REVISION "1"
+#define REVISION "2"
 /* A smaller shank says too little of its gain by itself. */
 #define LEAST_GROUP_SITES 4
 /* What a survey holds for each channel. */

@@ -16,7 +16,7 @@
 /* Many cortical cells fire this slowly. */
 #define SLOW_CELL_HZ 0.5
 /* Changes with what the stages give, so that none kept by an earlier build is mixed in. */
-#define STAGE_REVISION "3"
+#define STAGE_REVISION "4"
 
 void rv_stages_clear(RvStages *stages) {
   g_clear_pointer(&stages->stream, rv_stream_free);
