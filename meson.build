@@ -1,5 +1,5 @@
 project('ranvier', 'c',
-  version: '0.4.0',
+  version: '0.4.1',
   license: 'MIT',
   meson_version: '>= 1.0.0',
   default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=2', 'debug=false',

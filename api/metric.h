@@ -56,10 +56,12 @@ GPtrArray *rv_sorting_list_tags(const RvSorting *sorting);
 /* Gives the units of `into` the metrics, and any model's label, of those in `from` with the same id
  * and spikes. `into` has not been handed on yet. */
 void rv_sorting_adopt_metrics(RvSorting *into, const RvSorting *from);
-/* For each of `units`, a GPtrArray of the others that are strongest on a channel where it has
- * features or, in a sorting without those, a waveform. A metric that uses_neighbours looks no
- * farther. */
-GPtrArray *rv_sorting_list_near(const RvSorting *sorting, const RvUnit *const *units, int count);
+/* The RvUnit entries that are strongest on a channel where `unit` has features or, in a sorting
+ * without those, a waveform. A metric that uses_neighbours looks no farther. */
+GPtrArray *rv_sorting_list_near(const RvSorting *sorting, const RvUnit *unit);
+/* That list for each of many units, which is quicker. */
+GPtrArray *rv_sorting_list_all_near(const RvSorting *sorting, const RvUnit *const *units,
+                                    int count);
 /* A sorting with one more column, given for each unit in order. Labels that are a model's follow.
  */
 RvSorting *rv_sorting_add_column(const RvSorting *sorting, const char *column,

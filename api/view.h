@@ -73,8 +73,6 @@ typedef struct {
   /* For buttons that a view draws. Gives a copy of the document in which a click has changed its
    * plugin's parts; or NULL, with no error if the click was on no button. */
   RvDocument *(*press)(RvJob *job, const RvScene *scene, RvPoint at, GError **error);
-  /* A figure then measures the units once, and not for each drawing. */
-  gboolean shows_metrics;
 } RvView;
 
 /* The members of the parameter that chooses the lines to mark, and a table of just that. */

@@ -98,7 +98,8 @@ gboolean rv_figure_complete(RvJob *job, RvDocument *document, const RvFigureRequ
   gboolean measures = FALSE;
   for (int i = 0; i < request->panel_count; i++) {
     needs |= request->panels[i].view->needs;
-    measures |= request->panels[i].view->shows_metrics && document->sorting;
+    /* The cluster map would measure the units each time that it is drawn. */
+    measures |= g_str_equal(request->panels[i].view->name, "clusters") && document->sorting;
   }
   const RvPart missing = needs & ~rv_document_get_parts(document);
   if (missing & (RV_PART_NETWORK | RV_PART_ACTIVITY)) {

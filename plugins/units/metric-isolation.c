@@ -175,7 +175,7 @@ static gboolean measure(RvJob *job, const RvSorting *sorting, const RvUnit *cons
                         double *values, GError **error) {
   if (!sorting->spikes->features)
     return TRUE;
-  g_autoptr(GPtrArray) neighbours = rv_sorting_list_near(sorting, units, count);
+  g_autoptr(GPtrArray) neighbours = rv_sorting_list_all_near(sorting, units, count);
   g_autofree Cloud *clouds = g_new0(Cloud, sorting->units->len);
   Survey survey = {job, sorting, units, neighbours, clouds};
   survey.values = values;

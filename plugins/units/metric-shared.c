@@ -157,7 +157,7 @@ static void measure_group(gpointer data, int group, int thread) {
 
 static gboolean measure(RvJob *job, const RvSorting *sorting, const RvUnit *const *units, int count,
                         double *values, GError **error) {
-  g_autoptr(GPtrArray) near = rv_sorting_list_near(sorting, units, count);
+  g_autoptr(GPtrArray) near = rv_sorting_list_all_near(sorting, units, count);
   const int threads = rv_device_get_threads(job->device);
   Batch batch = {sorting->spikes, units, near, threads * RV_GROUPS(count, threads * GROUP_UNITS)};
   batch.values = values;

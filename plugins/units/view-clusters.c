@@ -209,14 +209,7 @@ static void lasso(RvJob *job, const RvScene *scene, const RvPoint *outline, int 
 }
 
 const RvView clusters_view = {
-    "clusters",
-    "Cluster Map",
-    RV_PART_SORTING,
-    params,
-    draw,
-    describe,
-    pick,
-    lasso,
-    .places = RV_PLACES({"Units", 2, 0}, {"Recording", 1, 1}),
-    .shows_metrics = TRUE,
+    "clusters", "Cluster Map", RV_PART_SORTING,
+    params,     draw,          describe,
+    pick,       lasso,         .places = RV_PLACES({"Units", 2, 0}, {"Recording", 1, 1}),
 };

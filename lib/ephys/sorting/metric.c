@@ -146,7 +146,8 @@ static GPtrArray *list_near(const RvSorting *sorting, const RvBuckets *peaks, co
   return near;
 }
 
-GPtrArray *rv_sorting_list_near(const RvSorting *sorting, const RvUnit *const *units, int count) {
+GPtrArray *rv_sorting_list_all_near(const RvSorting *sorting, const RvUnit *const *units,
+                                    int count) {
   g_autofree const RvWaveform **waveforms = rv_sorting_list_waveforms(sorting);
   g_auto(RvBuckets) peaks =
       rv_waveforms_by_channel(sorting->spikes, waveforms, (int)sorting->units->len);
@@ -154,6 +155,11 @@ GPtrArray *rv_sorting_list_near(const RvSorting *sorting, const RvUnit *const *u
   for (int i = 0; i < count; i++)
     g_ptr_array_add(lists, list_near(sorting, &peaks, units[i]));
   return lists;
+}
+
+GPtrArray *rv_sorting_list_near(const RvSorting *sorting, const RvUnit *unit) {
+  g_autoptr(GPtrArray) lists = rv_sorting_list_all_near(sorting, &unit, 1);
+  return g_ptr_array_ref(lists->pdata[0]);
 }
 
 gboolean rv_unit_is_near(const RvUnit *unit, const RvSpikes *spikes, int channel) {
