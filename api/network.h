@@ -222,6 +222,8 @@ GArray *rv_network_list_synapses(RvNetwork *network, int projection, int source_
  * on.
  */
 #define RV_COPIES_SETTING "--copies"
+/* How many runs of the model are to come, over which the start of a GPU is spread. */
+#define RV_RUNS_SETTING "--runs-to-come"
 
 typedef struct {
   /* Fills in the public members of `network`, whose arrays exist and own their strings. The engine

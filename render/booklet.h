@@ -22,11 +22,11 @@ void rv_sheet_add_text(RvSheet *sheet, double x, double y, double size, gboolean
 RvViewport rv_sheet_get_viewport(RvRect box);
 void rv_sheet_add_plot(RvSheet *sheet, RvRect box, const char *title, RvPlot *plot);
 
-/* One thread at a time. */
 /* Does all that need not wait for the booklet, once the sheet is full. The device reads the plots'
  * buffers. */
 void rv_sheet_paint(RvSheet *sheet, RvDevice *device);
 
+/* One thread at a time. */
 typedef struct RvBooklet RvBooklet;
 
 RvBooklet *rv_booklet_new(const char *path, const char *title, GError **error);

@@ -237,6 +237,21 @@ static void test_auto_weighs_the_work(void) {
   }
 }
 
+/* One such run would not repay starting the GPU. */
+static void test_auto_weighs_a_whole_sweep(void) {
+  g_assert_true(simulate_too_large("small:1"));
+  g_autofree char *model = rv_data_path("models/cuba.yaml"),
+                  *path = test_scratch("sweep-counts.json"), *counts = NULL;
+  g_setenv("STAND_IN_FAULT", "idle:1", TRUE);
+  g_setenv("STAND_IN_COUNTS", path, TRUE);
+  g_autoptr(TestRun) run = test_cli("sweep", model, "--seeds=12", "--set=N=200000", "--set=K=35000",
+                                    "--duration=0.005", "--threads=1", NULL);
+  g_unsetenv("STAND_IN_COUNTS");
+  g_assert_cmpint(run->status, ==, 0);
+  g_assert_true(g_file_get_contents(path, &counts, NULL, NULL));
+  g_assert_cmpfloat(get_member(counts, "allocations"), >, 0);
+}
+
 static void test_gpus_are_taken_in_turn(void) {
   const char *cases[][3] = {{"OMPI_COMM_WORLD_LOCAL_RANK", "1", "cuda (stand-in 1)"},
                             {"SLURM_ARRAY_TASK_ID", "5", "cuda (stand-in 2)"},
@@ -292,6 +307,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/cuda/faults/sort", test_faults_in_a_sort);
   g_test_add_func("/cuda/trust", test_a_gpu_must_earn_trust);
   g_test_add_func("/cuda/auto", test_auto_weighs_the_work);
+  g_test_add_func("/cuda/auto-sweep", test_auto_weighs_a_whole_sweep);
   g_test_add_func("/cuda/turns", test_gpus_are_taken_in_turn);
   g_test_add_func("/cuda/profile", test_profile);
   return g_test_run();

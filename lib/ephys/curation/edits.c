@@ -155,7 +155,8 @@ gboolean rv_curation_split_automatically(RvCuration *curation, RvJob *job, int i
     return rv_fail(error, "There is no unit %d", id);
   g_autoptr(GArray) part = rv_unit_find_split(job->device, unit, curation->sorting->spikes);
   if (!part)
-    return rv_fail(error, "The spikes of unit %d form one cloud. Use the lasso to split it anyway",
+    return rv_job_check(job, error) &&
+           rv_fail(error, "The spikes of unit %d form one cloud. Use the lasso to split it anyway",
                    id);
   return rv_curation_split(curation, job, part, error);
 }

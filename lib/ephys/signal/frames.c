@@ -21,8 +21,13 @@ static void fill_gap(Frames frames, gint64 start, gint64 end) {
 }
 
 static gboolean is_all(const float *frame, int channels, float value) {
-  return frame[channels - 1] == value &&
-         memcmp(frame, frame + 1, sizeof *frame * (channels - 1)) == 0;
+  if (frame[channels - 1] != value)
+    return FALSE;
+  int differs = 0;
+#pragma omp simd reduction(| : differs)
+  for (int c = 0; c < channels; c++)
+    differs |= frame[c] != value;
+  return !differs;
 }
 
 /* Rigs and tools fill what they lost with one number. Beside an offset, even a few such frames

@@ -220,8 +220,9 @@ static gboolean make_copies(RvSpec *spec, RvJob *job, const char *list, GError *
 static gboolean build(RvEngine *self, RvJob *job, int parts, GError **error) {
   RvSpec *spec = self->spec;
   gboolean spread = rv_settings_get(job->settings, RV_SPREAD_SETTING) != NULL;
+  double runs = g_ascii_strtod(rv_settings_get(job->settings, RV_RUNS_SETTING) ?: "1", NULL);
   self->device = rv_device_new_for_work(job->device, count_step_work(spec) / SMALL_STEP,
-                                        LEAST_STEP_SECONDS * spec->duration / spec->dt);
+                                        LEAST_STEP_SECONDS * runs * spec->duration / spec->dt);
   RvDeviceKind kind = rv_device_get_kind(self->device);
   if (kind == RV_DEVICE_CPU && rv_device_get_kind(job->device) != kind)
     rv_job_note(

@@ -53,6 +53,8 @@ static RvNetwork *build(const Runner *self, const guint *runs, guint copies, RvL
   job->listener = listener;
   rv_varied_apply(self->varied, *runs, job->settings);
   rv_settings_set(job->settings, RV_COPIES_SETTING, list);
+  g_autofree char *count = g_strdup_printf("%u", self->sweep->runs);
+  rv_settings_set(job->settings, RV_RUNS_SETTING, count);
   return rv_network_build(job, self->model, error);
 }
 
