@@ -88,9 +88,9 @@ static double weigh_claim(const RvClaimant *claimant, float spread[][CLAIM_SIZE]
   double along[RV_CLAIM_COLUMNS] = {0};
   for (int i = 0; i < CLAIM_SIZE; i++) {
     int from = claimant->from[i % CLAIM_SPAN], at = i - i % CLAIM_SPAN + from;
-    double departure = 0.01 * snippet[i] - (from < 0 ? 0 : spread[0][at]);
+    double departure = 0.01 * snippet[i] - (from == RV_NO_SITE ? 0 : spread[0][at]);
     likelihood -= departure * departure / 2;
-    for (int k = 1; from >= 0 && k < RV_CLAIM_COLUMNS; k++)
+    for (int k = 1; from != RV_NO_SITE && k < RV_CLAIM_COLUMNS; k++)
       along[k] += departure * spread[k][at];
   }
   for (int k = 1; k < RV_CLAIM_COLUMNS; k++)
@@ -108,7 +108,7 @@ KERNEL_CASE(sorter_claims) {
   for (int r = 0; r < CLAIMANTS; r++) {
     claimants[r] = (RvClaimant){CLAIMANTS - 1 - r, draw(), 1};
     for (int site = 0; site < CLAIM_SPAN; site++)
-      claimants[r].from[site] = (gint8)MAX(site - 3 * r, -1);
+      claimants[r].from[site] = (guint8)(site < 3 * r ? RV_NO_SITE : site - 3 * r);
   }
   gint16 values[ROWS][CLAIM_SIZE];
   for (int i = 0; i < ROWS * CLAIM_SIZE; i++)

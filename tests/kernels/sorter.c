@@ -520,10 +520,10 @@ KERNEL_CASE(sorter_paste) {
   for (int channel = 0; channel < CHANNELS; channel++)
     for (int row = -1; row <= RV_WINDOW; row++) {
       double sum = 0;
-      for (int c = 0;
-           channel % 3 == 0 && channel / 3 < SITES && row >= 0 && row < RV_WINDOW && c < RV_BASIS;
-           c++)
-        sum += 0.5 * snippet[c][channel / 3] * basis[c][row];
+      int site = channel / 3;
+      gboolean inside = channel % 3 == 0 && site < SITES && row >= 0 && row < RV_WINDOW;
+      for (int c = 0; inside && c < RV_BASIS; c++)
+        sum += 0.5 * snippet[c][site] * basis[c][row];
       g_assert_cmpfloat_with_epsilon(*at(&b, channel, ROW + row), sum, 1e-2);
     }
 }

@@ -62,7 +62,7 @@ static GArray *list_claimants(const Mixture *mixture, int section) {
                            spread->freedom / (float)spread->count};
     RvSiteMap map = rv_map_sites(layout, section, spread->section);
     for (int i = 0; i < RV_MAX_SPAN; i++)
-      claimant.from[i] = (gint8)(i < map.count ? map.from[i] : -1);
+      claimant.from[i] = (guint8)(i < map.count && map.from[i] >= 0 ? map.from[i] : RV_NO_SITE);
     g_array_append_val(claimants, claimant);
   }
   return claimants;

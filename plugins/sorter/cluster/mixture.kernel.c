@@ -11,9 +11,9 @@ RV_KERNEL(rv_lay_out_claims, RvClaimArgs) {
     RV_FOR_SUM (site, a->span, product) {
       const int from = claimant->from[site];
       for (int row = 0; row < size; row += a->span) {
-        float value = from < 0 ? 0 : mean[k * size + row + from];
+        float value = from == RV_NO_SITE ? 0 : mean[k * size + row + from];
         column[(row + site) * columns] = value * a->scale;
-        product += from < 0 ? 0 : value * mean[row + from];
+        product += from == RV_NO_SITE ? 0 : value * mean[row + from];
       }
     }
     RV_ONCE { column[size * columns] = product; }

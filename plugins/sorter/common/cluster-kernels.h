@@ -51,12 +51,14 @@ typedef struct {
 } RvCentreArgs;
 RV_DECLARE_KERNEL(rv_centre_points);
 
+#define RV_NO_SITE 255
+
 /* A cluster as the snippets of one section see it. */
 typedef struct {
   int32_t cluster;
   float log_prior;
-  float pull;               /* the log-likelihood that a snippet gains by being in the mean */
-  int8_t from[RV_MAX_SPAN]; /* where each of the section's sites stands in the cluster's, or -1 */
+  float pull;                /* the log-likelihood that a snippet gains by being in the mean */
+  uint8_t from[RV_MAX_SPAN]; /* where each of the section's sites stands in the cluster's */
 } RvClaimant;
 
 typedef struct {
