@@ -75,8 +75,6 @@ typedef struct {
   RvDevice *chosen; /* by AUTO, or NULL until work has called for it */
 } RvSummons;
 
-void rv_summons_unref(RvSummons *summons);
-
 struct RvDevice {
   const RvBackend *backend;
   gpointer state;

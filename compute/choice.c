@@ -54,12 +54,6 @@ RvDevice *rv_device_new_on_demand(int threads) {
   return cpu;
 }
 
-static void clear_summons(gpointer summons) {
-  g_clear_pointer(&((RvSummons *)summons)->chosen, rv_device_unref);
-}
-
-void rv_summons_unref(RvSummons *summons) { g_atomic_rc_box_release_full(summons, clear_summons); }
-
 static gpointer summon(gpointer data) {
   const RvDevice *cpu = data;
   return cpu->summons->chosen = rv_device_new(RV_DEVICE_AUTO, cpu->threads, NULL);

@@ -4,12 +4,17 @@ G_DEFINE_QUARK(ranvier - device - error, rv_device_error)
 
 RvDevice *rv_device_ref(RvDevice *device) { return g_atomic_rc_box_acquire(device); }
 
+static void clear_summons(gpointer summons) {
+  g_clear_pointer(&((RvSummons *)summons)->chosen, rv_device_unref);
+}
+
 static void clear_device(gpointer data) {
   RvDevice *device = data;
   if (device->backend->close)
     device->backend->close(device);
   g_clear_pointer(&device->cpu, rv_device_unref);
-  g_clear_pointer(&device->summons, rv_summons_unref);
+  if (device->summons)
+    g_atomic_rc_box_release_full(device->summons, clear_summons);
   rv_pool_free(device->pool);
   g_clear_error(&device->failure);
   g_free(device->name);
