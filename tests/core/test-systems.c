@@ -120,10 +120,11 @@ static void test_missing_library(gconstpointer data) {
   g_autoptr(JsonObject) report = json_object_new();
   g_autoptr(GString) summary = g_string_new(NULL);
   g_autoptr(GError) error = NULL;
+  RvCall call = {inputs, output, report, summary};
   missing_library = need->library;
   g_assert_false(rv_command_run(rv_registry_find(RV_KIND_COMMAND, need->command), job,
-                                (const char *[]){input, NULL},
-                                &(RvCall){inputs, output, report, summary}, &error));
+                                (const char *[]){input, NULL}, &call, &error));
+  g_clear_pointer(&call.result, rv_document_unref);
   assert_contains(error->message, "cannot load its library");
   g_assert_false(output && g_file_test(output, G_FILE_TEST_EXISTS));
   g_autoptr(RvJob) later = test_job_new(1, NULL);

@@ -217,7 +217,7 @@ static void test_light_unlike_on_each_site(void) {
       bench.scene->frames[i * recording->channel_count + c] +=
           (float)(size * light(MIN(pace * fmod((double)i / RATE, 0.137), 0.1)));
   }
-  g_autoptr(RvSorting) sorting = sort(&bench, 0.75);
+  g_autoptr(RvSorting) sorting = sort(&bench, 0.85);
   g_assert_cmpfloat(count_blank_seconds(sorting, 0), <, 0.2);
 }
 

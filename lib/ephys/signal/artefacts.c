@@ -268,6 +268,25 @@ static void blank_leftovers(Search *search, const Window *window) {
   }
 }
 
+/* Where the first window of some marked cells ends. A cut through the edge of an artefact would
+ * hide its shape from both windows, so it goes where the sites are quietest. */
+static int find_cut(const Search *search, int zone, int first, int end) {
+  int parts = RV_GROUPS(end - first, RV_TILE_CELLS), best = first + (end - first) / parts;
+  if (parts == 1)
+    return best;
+  float least = INFINITY;
+  for (int cut = MAX(first + MOST_TAIL_CELLS, end - (parts - 1) * RV_TILE_CELLS);
+       cut <= MIN(first + RV_TILE_CELLS, end - MOST_TAIL_CELLS); cut++) {
+    const float *sizes = search->sizes + (gsize)zone * RV_ROWS + (gsize)cut * RV_RUN;
+    float sum = 0;
+    for (int row = -SWELL_CELLS * RV_RUN; row < SWELL_CELLS * RV_RUN; row++)
+      sum += sizes[row];
+    best = sum < least ? cut : best;
+    least = MIN(least, sum);
+  }
+  return best;
+}
+
 /* Adds the windows that held an artefact. */
 static void clean_zone(Search *search, int zone, GArray *cleaned) {
   int cells = search->chunk->rows / RV_RUN;
@@ -281,9 +300,9 @@ static void clean_zone(Search *search, int zone, GArray *cleaned) {
   for (int first = 0, end; first < cells; first = end + 1) {
     for (end = first; end < cells && marks[end];)
       end++;
-    for (int part = 0, parts = RV_GROUPS(end - first, RV_TILE_CELLS); part < parts; part++) {
-      Window window = {zone, first + (end - first) * part / parts,
-                       first + (end - first) * (part + 1) / parts, part == 0, part == parts - 1};
+    for (int start = first, cut; start < end; start = cut) {
+      cut = find_cut(search, zone, start, end);
+      Window window = {zone, start, cut, start == first, cut == end};
       window.lasting = memchr(marks + window.first, LASTING, window.end - window.first) != NULL;
       gboolean narrow = get_zone(search, zone)->narrow;
       if (narrow)
