@@ -123,6 +123,24 @@ static void test_width_under_common_signal(void) {
     REFUSE("look like 32 channels", scratch("x.bin"), "--rate", "30000", "--channels", wrong[i]);
 }
 
+/* They begin at every 300th frame, which is a seam of 15 frames too. */
+static void test_width_under_mains_pulses(void) {
+  for (int size = 100; size <= 1600; size *= 2) {
+    GByteArray *bytes = g_byte_array_new();
+    double levels[32] = {0};
+    for (int t = 0; t < 9000; t++)
+      for (int i = 0; i < 32; i++) {
+        double ms = (t + 1) % 300 / 30.0;
+        levels[i] = 0.7 * levels[i] + g_test_rand_double_range(-25, 25);
+        store(RV_SAMPLE_INT16, (int)(levels[i] + size * exp(-ms / 0.3) * sin(3 * G_PI * ms)),
+              bytes);
+      }
+    fixture_take(scratch(""), "x.bin", bytes);
+    rv_document_unref(
+        OPEN(scratch("x.bin"), "--rate", "30000", "--channels", "32", "--probe", "tetrodes"));
+  }
+}
+
 #define FORM_CHANNELS 16
 #define FORM_SAMPLES 4096
 
@@ -276,6 +294,7 @@ void add_flat_tests(void) {
   g_test_add_func("/flat/cut-off", test_cut_off);
   g_test_add_func("/flat/wrong-width", test_wrong_width);
   g_test_add_func("/flat/width-under-common-signal", test_width_under_common_signal);
+  g_test_add_func("/flat/width-under-mains-pulses", test_width_under_mains_pulses);
   g_test_add_func("/flat/wrong-type", test_wrong_type);
   g_test_add_func("/flat/wrong-layout", test_wrong_layout);
   g_test_add_func("/flat/sidecar-keys", test_sidecar_keys);

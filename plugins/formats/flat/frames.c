@@ -139,10 +139,13 @@ static double measure_seams(const Series *series, gint64 start, int width, doubl
 static int find_width_by_seams(const Series *series, gint64 start, gint64 total) {
   const int given = series->given;
   const double next = measure(series, 1), own = measure_seams(series, start, given, INFINITY);
+  /* Pulses that recur on all channels, as from mains, make seams at a multiple of the true width.
+   */
+  const gboolean dips = measure_dip(series, given) > series->margin;
   double largest = 0;
   int better = 0;
   for (int width = NARROWEST_GUESS; width <= series->count / FEWEST_FRAMES; width++) {
-    if (total % width)
+    if (total % width || (dips && width > given && width % given == 0))
       continue;
     double seam = measure_seams(series, start, width, INFINITY);
     double within = (width * next - seam) / (width - 1);
