@@ -59,7 +59,7 @@ void rv_sorting_adopt_metrics(RvSorting *into, const RvSorting *from);
 /* The RvUnit entries that are strongest on a channel where `unit` has features or, in a sorting
  * without those, a waveform. A metric that uses_neighbours looks no farther. */
 GPtrArray *rv_sorting_list_near(const RvSorting *sorting, const RvUnit *unit);
-/* That list for each of many units, which is quicker. */
+/* Those for each of many units, which is quicker. Each list is in the order of the channels. */
 GPtrArray *rv_sorting_list_all_near(const RvSorting *sorting, const RvUnit *const *units,
                                     int count);
 /* A sorting with one more column, given for each unit in order. Labels that are a model's follow.

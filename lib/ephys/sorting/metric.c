@@ -158,8 +158,8 @@ GPtrArray *rv_sorting_list_all_near(const RvSorting *sorting, const RvUnit *cons
 }
 
 GPtrArray *rv_sorting_list_near(const RvSorting *sorting, const RvUnit *unit) {
-  g_autoptr(GPtrArray) lists = rv_sorting_list_all_near(sorting, &unit, 1);
-  return g_ptr_array_ref(lists->pdata[0]);
+  RvFeatureChannels reach = list_reach(unit, sorting->spikes);
+  return rv_sorting_find_neighbours(sorting, unit, reach.channels, reach.count);
 }
 
 gboolean rv_unit_is_near(const RvUnit *unit, const RvSpikes *spikes, int channel) {
