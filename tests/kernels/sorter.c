@@ -241,7 +241,6 @@ KERNEL_CASE(signal_pool) {
   }
 }
 
-/* A wave that repeats goes, and a spike stays where it was and nowhere else. */
 KERNEL_CASE(signal_sum_channels) {
   g_auto(Bench) b = bench_new(device);
   randomize(b.host, SIGNAL);
@@ -253,6 +252,7 @@ KERNEL_CASE(signal_sum_channels) {
     g_assert_cmpfloat(sum[row], ==, *at(&b, 5, row) + *at(&b, 40, row));
 }
 
+/* A wave that repeats goes, and a spike stays where it was and nowhere else. */
 KERNEL_CASE(signal_unhum) {
   enum { PERIOD = 272, CYCLES = RV_ROWS / PERIOD, SPIKE = 1000 };
   g_auto(Bench) b = bench_new(device);

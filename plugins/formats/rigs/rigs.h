@@ -93,5 +93,6 @@ typedef struct {
   double start_s, end_s, value; /* the last two may be NAN */
 } RigEvent;
 
-/* Gives those a GArray of RigEvent, and the date at 0 s, which it takes over and may be NULL. */
+/* Gives the clocks of the streams from `first` on, and of any sorting, a GArray of RigEvent and the
+ * date at 0 s, which it takes over and may be NULL. */
 void rig_complete_clocks(RvDocument *into, guint first, GDateTime *date, GArray *events);
